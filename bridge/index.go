@@ -1,0 +1,78 @@
+package bridge
+
+import "slices"
+
+// index is what a log holds, in memory. Asking NATS for one subject loads a whole block
+// from disk, which is far too slow to do for every change.
+type index struct {
+	records map[Key]record
+
+	// A resource with one identifier has that identifier's key. These are for the others.
+	members map[Key][]Key // the identifiers of a resource
+	owners  map[Key]Key   // the resource of an identifier
+}
+
+// record holds no pointer, so the garbage collector does not scan a large index.
+type record struct {
+	digest  Key
+	deleted bool
+}
+
+func newIndex() *index {
+	return &index{records: map[Key]record{}, members: map[Key][]Key{}, owners: map[Key]Key{}}
+}
+
+func recordOf(f *Fragment) record { return record{f.Digest, f.Deleted} }
+
+// sharing returns the resources that have any of these identifiers.
+func (x *index) sharing(ids []Key) []Key {
+	var keys []Key
+	for _, key := range ids {
+		if owner, ok := x.owners[key]; ok {
+			key = owner
+		}
+		if _, ok := x.records[key]; ok && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// changes reports whether logging f would tell a subscriber anything, and which other
+// resources it would replace.
+func (x *index) changes(f *Fragment) (changed bool, retired []Key) {
+	own, live, same := f.Key(), false, false
+	for _, key := range x.sharing(keysOf(f.Identifiers)) {
+		stored := x.records[key]
+		live = live || !stored.deleted
+		if key == own {
+			same = stored.deleted == f.Deleted && (f.Deleted || stored.digest == f.Digest)
+		} else {
+			retired = append(retired, key)
+		}
+	}
+	return !same && (live || !f.IfPresent), retired
+}
+
+// put records a fragment in place of all that share an identifier with it.
+func (x *index) put(f *Fragment) {
+	ids, own := keysOf(f.Identifiers), f.Key()
+	for _, key := range x.sharing(ids) {
+		x.remove(key)
+	}
+	x.records[own] = recordOf(f)
+	if len(ids) > 1 {
+		x.members[own] = ids
+		for _, id := range ids {
+			x.owners[id] = own
+		}
+	}
+}
+
+func (x *index) remove(key Key) {
+	for _, id := range x.members[key] {
+		delete(x.owners, id)
+	}
+	delete(x.members, key)
+	delete(x.records, key)
+}

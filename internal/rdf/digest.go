@@ -1,0 +1,124 @@
+package rdf
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// refinements is how many steps away a blank node's surroundings are looked at.
+const refinements = 16
+
+// Digest returns a hash of what the statements say. Their order, repeats, the labels
+// of blank nodes and the case of language tags make no difference.
+//
+// Equal digests always mean equal graphs. Equal graphs can differ in digest, but only
+// if they have blank nodes that look alike for many steps and are not interchangeable.
+func Digest(statements []Statement) [sha256.Size]byte {
+	labels := canonicalLabels(statements)
+	var buf []byte
+	ends := make([]int, len(statements))
+	for i, s := range statements {
+		buf = appendKey(appendKey(appendKey(buf, s.Subject, labels), named(s.Predicate), nil), s.Object, labels)
+		ends[i] = len(buf)
+	}
+	keys, start := make([][]byte, len(ends)), 0
+	for i, end := range ends {
+		keys[i], start = buf[start:end], end
+	}
+	slices.SortFunc(keys, bytes.Compare)
+	return sha256.Sum256(bytes.Join(slices.CompactFunc(keys, bytes.Equal), nil))
+}
+
+// appendKey appends a term so that no other sequence of terms gives the same bytes.
+func appendKey(dst []byte, t Term, labels map[string]string) []byte {
+	if t.Kind == Blank {
+		t.Value = labels[t.Value]
+	}
+	dst = append(dst, byte(t.Kind))
+	for _, part := range []string{t.Value, t.Datatype, strings.ToLower(t.Language)} {
+		dst = append(binary.AppendUvarint(dst, uint64(len(part))), part...)
+	}
+	return dst
+}
+
+// canonicalLabels numbers the blank nodes by their place in the graph: it colours each
+// by its surroundings, then walks the graph in the order of the colours.
+func canonicalLabels(statements []Statement) map[string]string {
+	var edges []edge
+	seen := map[Statement]bool{}
+	for _, s := range statements {
+		if (s.Subject.Kind == Blank || s.Object.Kind == Blank) && !seen[s] {
+			seen[s] = true
+			h := fnv.New64a()
+			h.Write(appendKey(appendKey(appendKey(nil, s.Subject, nil), named(s.Predicate), nil), s.Object, nil))
+			edges = append(edges, edge{from: blankLabel(s.Subject), to: blankLabel(s.Object), shape: h.Sum64()})
+		}
+	}
+	if len(edges) == 0 {
+		return nil
+	}
+	colour(edges)
+	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.colour, b.colour) })
+
+	children := map[string][]string{}
+	for _, e := range edges {
+		children[e.from] = append(children[e.from], e.to)
+	}
+	queue := children[""] // what named resources point to; then whatever they do not reach
+	labels := map[string]string{"": ""}
+	for _, e := range append([]edge{{}}, edges...) {
+		for queue = append(queue, e.from); len(queue) > 0; queue = queue[1:] {
+			if _, done := labels[queue[0]]; !done {
+				labels[queue[0]] = strconv.Itoa(len(labels))
+				queue = append(queue, children[queue[0]]...)
+			}
+		}
+	}
+	return labels
+}
+
+// edge is a statement with a blank node at one end or both. Any other end is "".
+type edge struct {
+	from, to string
+	shape    uint64 // a hash of all but the blank nodes
+	colour   uint64
+}
+
+func blankLabel(t Term) string {
+	if t.Kind == Blank {
+		return t.Value
+	}
+	return ""
+}
+
+func colour(edges []edge) {
+	nodes, distinct := map[string]uint64{}, 0
+	for range refinements {
+		next, colours := map[string]uint64{}, map[uint64]bool{}
+		for i := range edges {
+			e := &edges[i]
+			e.colour = mix(mix(e.shape+nodes[e.from]) + nodes[e.to])
+			next[e.from] += mix(e.colour + 1)
+			next[e.to] += mix(e.colour + 2)
+			colours[e.colour] = true
+		}
+		if len(colours) == distinct {
+			return
+		}
+		delete(next, "")
+		nodes, distinct = next, len(colours)
+	}
+}
+
+// mix scatters the bits of x, so that sums of results rarely collide.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>32) * 0x9E3779B97F4A7C15
+	x = (x ^ x>>29) * 0xD6E8FEB86659FD93
+	return x ^ x>>32
+}

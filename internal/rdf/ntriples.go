@@ -1,0 +1,65 @@
+package rdf
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/sdgate/sdgate/internal/iri"
+)
+
+// NTriples reads an N-Triples document in UTF-8.
+func (p *Parser) NTriples(r io.Reader) error {
+	l := newLexer(r)
+	for l.skipSpace(); l.next != eof; l.skipSpace() {
+		var s Statement
+		s.Subject = l.resource()
+		l.skipBlanks()
+		s.Predicate = l.absoluteIRI()
+		l.skipBlanks()
+		s.Object = l.object()
+		l.skipBlanks()
+		l.expect('.')
+		if l.skipBlanks(); !l.atLineEnd() {
+			l.expected("the end of the line")
+		}
+		if l.err == nil {
+			l.stop(p.Emit(s))
+		}
+	}
+	return l.err
+}
+
+func (l *lexer) absoluteIRI() string {
+	ref := l.iriRef()
+	if !iri.IsAbsolute(ref) {
+		l.fail(fmt.Sprintf("%.60q is not an absolute IRI, as N-Triples requires", ref))
+	}
+	return ref
+}
+
+func (l *lexer) resource() Term {
+	if l.next == '_' {
+		return l.blankNode()
+	}
+	return named(l.absoluteIRI())
+}
+
+func (l *lexer) object() Term {
+	if l.next != '"' {
+		return l.resource()
+	}
+	return l.annotated(l.quoted(false), l.absoluteIRI)
+}
+
+// annotated reads the language or datatype that may follow a string.
+func (l *lexer) annotated(value string, datatype func() string) Term {
+	switch l.skipBlanks(); {
+	case l.accept('@'):
+		return literal(value, "", l.language())
+	case l.accept('^'):
+		l.expect('^')
+		l.skipBlanks()
+		return literal(value, datatype(), "")
+	}
+	return literal(value, "", "")
+}

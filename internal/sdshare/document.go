@@ -1,0 +1,252 @@
+package sdshare
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/strictxml"
+	"github.com/sdgate/sdgate/internal/xtm"
+)
+
+var errHTML = errors.New("it is an HTML page")
+
+// Document is a fragment as it arrived, with what its feed entry said of it.
+type Document struct {
+	Identifiers []bridge.Identifier
+	MediaType   string // the type that it must be valid in
+	Prefix      string
+	Address     string // what relative IRIs resolve against
+	Body        []byte
+	strictxml.Options
+}
+
+// Fragment checks the document and makes it ready for inlining, with its meaning intact.
+//
+// The result is a deletion only if the document is complete, valid and empty.
+func (d Document) Fragment() (*bridge.Fragment, error) {
+	name, params, err := mime.ParseMediaType(d.MediaType)
+	if errors.Is(err, mime.ErrInvalidMediaParameter) {
+		err = nil
+	}
+	if err != nil || !strings.Contains(name, "/") || strings.HasPrefix(name, "multipart/") || strings.HasPrefix(name, "message/") {
+		return nil, fmt.Errorf("%q is not a media type that Atom can carry", d.MediaType)
+	}
+	syntax := SyntaxOf(name)
+	d.Charset = cmp.Or(d.Charset, params["charset"])
+	if syntax != Binary {
+		delete(params, "charset") // the feed's encoding takes over
+	}
+	f := &bridge.Fragment{Identifiers: d.Identifiers, Prefix: d.Prefix, MediaType: mime.FormatMediaType(name, params)}
+
+	switch {
+	case syntax.IsXML():
+		err = d.readXML(f, syntax)
+	case !IsHTML(name) && looksLikeHTML(d.Body):
+		err = errHTML
+	case syntax == Binary:
+		err = d.readBinary(f)
+	default:
+		err = d.readText(f, syntax)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not valid as %s: %w", name, err)
+	}
+	if f.Deleted {
+		gone := Deletion(f.Identifiers, f.MediaType, f.Prefix)
+		gone.IfPresent = f.IfPresent
+		return gone, nil
+	}
+	return f, nil
+}
+
+// Deletion returns the fragment that says a resource is gone.
+func Deletion(ids []bridge.Identifier, mediaType, prefix string) *bridge.Fragment {
+	f := &bridge.Fragment{Identifiers: ids, Deleted: true, MediaType: essence(mediaType), Prefix: prefix}
+	switch SyntaxOf(mediaType) {
+	case XTM:
+		version := Param(mediaType, "version")
+		if version != xtm.V20 && version != xtm.V21 {
+			version = xtm.V10
+		}
+		f.MediaType, f.Body = XTMVersionType(version), xtm.Deletion(version, ids)
+	case RDFXML:
+		f.Body = []byte(rdf.OpenXML + rdf.CloseXML)
+	default:
+		if mime.FormatMediaType(f.MediaType, nil) == "" || !strings.Contains(f.MediaType, "/") {
+			return Deletion(ids, RDFXMLType, prefix)
+		}
+	}
+	return f
+}
+
+// XTMVersionType returns the media type of a version of XTM.
+func XTMVersionType(version string) string { return XTMType + "; version=" + version }
+
+func looksLikeHTML(body []byte) bool {
+	head := strings.ToLower(string(bytes.TrimLeft(body[:min(len(body), 100)], " \t\r\n\uFEFF")))
+	return strings.HasPrefix(head, "<!doctype html") || strings.HasPrefix(head, "<html>") || strings.HasPrefix(head, "<html ")
+}
+
+// SyntaxOfRoot refines a generic XML type by the document's root element.
+func SyntaxOfRoot(syntax Syntax, root strictxml.Name) Syntax {
+	switch {
+	case syntax == OtherXML && root.Is(rdf.Namespace, "RDF"):
+		return RDFXML
+	case syntax == OtherXML && xtm.IsRoot(root):
+		return XTM
+	}
+	return syntax
+}
+
+func (d Document) readXML(f *bridge.Fragment, syntax Syntax) error {
+	s, root, err := strictxml.Open(bytes.NewReader(d.Body), d.Options)
+	if !IsHTML(f.MediaType) && (isHTML(root) || err != nil && looksLikeHTML(d.Body)) {
+		return errHTML
+	} else if err != nil {
+		return err
+	}
+	inline := s.Copy()
+	syntax = SyntaxOfRoot(syntax, root.Name)
+	switch syntax {
+	case XTM:
+		err = d.readXTM(f, s, root)
+	case RDFXML:
+		err = d.readRDFXML(f, s, &inline.Root)
+	}
+	if err != nil {
+		return err
+	}
+	if f.Body, err = inline.Bytes(); err != nil {
+		return err
+	}
+	if syntax == OtherXML {
+		digestBytes(f)
+	}
+	return s.Finish()
+}
+
+func (d Document) readXTM(f *bridge.Fragment, s *strictxml.Scanner, root strictxml.Token) error {
+	m, err := xtm.Read(s, root, d.Prefix)
+	if err != nil {
+		return err
+	}
+	ids, found, bare := m.Match(d.Identifiers)
+	if !found && !m.IsEmpty() {
+		// A receiver would take this for a deletion.
+		return fmt.Errorf("no topic in it has the entry's identifier %s", d.Identifiers[0].IRI)
+	}
+	digest := m.Digest()
+	f.MediaType, f.Identifiers, f.Digest = XTMVersionType(m.Version), ids, bridge.Key(digest[:])
+	f.Deleted, f.IfPresent = !found || bare, bare
+	return nil
+}
+
+func (d Document) readRDFXML(f *bridge.Fragment, s *strictxml.Scanner, root *strictxml.Token) error {
+	f.MediaType = RDFXMLType
+	base, err := d.readRDF(f, func(p *rdf.Parser) error { return p.XML(s, *root) })
+	if err != nil {
+		return err
+	}
+	// Nearly any XML, an error report too, reads as a description of something unnamed.
+	_, about := root.Attr(rdf.Namespace, "about")
+	if _, id := root.Attr(rdf.Namespace, "ID"); !about && !id && !root.Name.Is(rdf.Namespace, "RDF") {
+		return fmt.Errorf("the root is <%s>, which is not rdf:RDF and has no rdf:about", root.Name)
+	}
+	if base != "" {
+		root.SetXML("base", baseOf(root, base))
+	}
+	return nil
+}
+
+// readRDF sets the fragment's digest, and returns the base that it needs, if any.
+func (d Document) readRDF(f *bridge.Fragment, read func(*rdf.Parser) error) (base string, err error) {
+	var statements []rdf.Statement
+	size := 0
+	p := rdf.Parser{Base: d.Address, Emit: func(s rdf.Statement) error {
+		statements = append(statements, s)
+		if size += s.Size(); size > 1<<20+100*len(d.Body) {
+			return errors.New("its IRIs expand to over 100 times its size, which is the limit")
+		}
+		return nil
+	}}
+	if err := read(&p); err != nil {
+		return "", err
+	}
+	digest := rdf.Digest(statements)
+	f.Digest, f.Deleted = bridge.Key(digest[:]), len(statements) == 0
+	switch p.Reliance {
+	case rdf.OnPath:
+		return iri.Public(d.Address), nil
+	case rdf.OnQuery:
+		return d.Address, nil
+	}
+	return "", nil
+}
+
+func (d Document) readText(f *bridge.Fragment, syntax Syntax) error {
+	decoded, err := strictxml.UTF8(bytes.NewReader(d.Body), d.Charset)
+	if err != nil {
+		return err
+	}
+	if f.Body, err = io.ReadAll(decoded); err != nil {
+		return err
+	}
+	if !utf8.Valid(f.Body) {
+		return errors.New("invalid UTF-8; another encoding must be named in Content-Type")
+	}
+	if syntax == OtherText {
+		if i := strictxml.IndexIllegal(string(f.Body)); i >= 0 {
+			return fmt.Errorf("byte %d is a control character, which Atom cannot carry as text", i)
+		}
+		digestBytes(f)
+		return nil
+	}
+
+	base, err := d.readRDF(f, func(p *rdf.Parser) error { return ReadRDF(p, syntax, bytes.NewReader(f.Body)) })
+	if f.Body = rdf.EscapeControls(f.Body); base != "" {
+		f.Body = append(append(rdf.AppendIRI([]byte("@base "), base), " .\n"...), f.Body...)
+	}
+	return err
+}
+
+// ReadRDF reads a document of an RDF syntax, in UTF-8.
+func ReadRDF(p *rdf.Parser, syntax Syntax, r io.Reader) error {
+	switch syntax {
+	case NTriples:
+		return p.NTriples(r)
+	case Turtle:
+		return p.Turtle(r)
+	}
+	s, root, err := strictxml.Open(r, strictxml.Options{})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(p.XML(s, root), s.Finish())
+}
+
+func (d Document) readBinary(f *bridge.Fragment) error {
+	f.Body = d.Body
+	digestBytes(f)
+	name := essence(f.MediaType)
+	if isJSON := name == "application/json" || strings.HasSuffix(name, "+json"); isJSON && !f.Deleted {
+		return json.Unmarshal(bytes.TrimPrefix(d.Body, []byte("\uFEFF")), new(json.RawMessage))
+	}
+	return nil
+}
+
+// digestBytes serves for a syntax whose meaning is unknown, so that only no bytes are empty.
+func digestBytes(f *bridge.Fragment) {
+	sum := sha256.Sum256(append([]byte(f.MediaType+"\n"), f.Body...))
+	f.Digest, f.Deleted = bridge.Key(sum[:]), len(f.Body) == 0
+}

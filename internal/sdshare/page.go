@@ -1,0 +1,239 @@
+package sdshare
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mmcdole/gofeed/atom"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/strictxml"
+)
+
+// Page is one page of a pulled feed of any kind.
+type Page struct {
+	Prefix  string // ServerSrcLocatorPrefix
+	Next    string // the address of the next page
+	Entries []Entry
+}
+
+// Entry is an entry of a pulled feed.
+type Entry struct {
+	ID, Title   string
+	Updated     time.Time // zero if Stamp cannot be read
+	Stamp       string    // updated, as it was written
+	Identifiers []bridge.Identifier
+	Links       []Link
+}
+
+// Link is a link with its address made absolute.
+type Link struct {
+	Rel  Rel    `json:"-"`
+	Type string `json:"type,omitempty"`
+	URL  string `json:"url"`
+}
+
+// ReadPage reads a feed that came from address. It fails unless the whole document is sound.
+//
+// It takes two passes. A strict one checks the XML and takes what gofeed would get wrong:
+// xml:base, ids, and the SDShare elements. It leaves plain Atom, which gofeed reads.
+func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error) {
+	s, root, err := openFeed(r, opts)
+	if err != nil {
+		return nil, err
+	}
+	p := pageReader{Scanner: s}
+	base := baseOf(&root, address)
+	for t := range s.Children() {
+		switch {
+		case t.Name.Is(atomNamespace, "entry"):
+			p.entry(baseOf(&t, base))
+		case t.Name.Is(atomNamespace, "link") && relOf(t.Get("rel")) == Next && t.Get("href") != "":
+			p.page.Next = target(&t, base)
+		case isPrefix(t.Name):
+			p.page.Prefix = strictxml.Unwrap(s.Text())
+		}
+		if len(p.plain) > 1<<18 {
+			if err := p.parseAtom(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := s.Finish(); err != nil {
+		return nil, err
+	}
+	return &p.page, p.parseAtom()
+}
+
+func openFeed(r io.Reader, opts strictxml.Options) (*strictxml.Scanner, strictxml.Token, error) {
+	s, root, err := strictxml.Open(r, opts)
+	switch {
+	case err != nil || root.Name.Is(atomNamespace, "feed"):
+	case isHTML(root):
+		err = errHTML
+	default:
+		err = fmt.Errorf("the root is <%s> in the namespace %q, not Atom's <feed>", root.Name, root.Name.Space)
+	}
+	return s, root, err
+}
+
+func isHTML(root strictxml.Token) bool {
+	return strings.EqualFold(root.Name.Local, "html") && (root.Name.Space == "" || root.Name.Space == "http://www.w3.org/1999/xhtml")
+}
+
+func isPrefix(n strictxml.Name) bool {
+	return n.Local == "ServerSrcLocatorPrefix" && isSDShare(n.Space)
+}
+
+func baseOf(t *strictxml.Token, outer string) string {
+	if base, ok := t.Attr(strictxml.Namespace, "base"); ok {
+		return iri.Resolve(outer, strings.TrimSpace(base))
+	}
+	return outer
+}
+
+func target(link *strictxml.Token, base string) string {
+	return iri.Resolve(baseOf(link, base), strings.TrimSpace(link.Get("href")))
+}
+
+type pageReader struct {
+	*strictxml.Scanner
+	page   Page
+	plain  []byte // the entries that gofeed has yet to read
+	parsed int
+}
+
+func (p *pageReader) entry(base string) {
+	var e Entry
+	p.plain = append(p.plain, "<entry>"...)
+	for t := range p.Children() {
+		switch {
+		case t.Name.Space != atomNamespace:
+			e.Identifiers = readIdentifier(p.Scanner, t.Name, e.Identifiers)
+		case t.Name.Local == "id":
+			e.ID = strings.TrimSpace(p.Text())
+		case t.Name.Local == "title":
+			p.plain = appendElement(p.plain, "title", p.Text())
+		case t.Name.Local == "updated":
+			e.Stamp = strings.TrimSpace(p.Text())
+			if !ambiguousDate.MatchString(e.Stamp) {
+				p.plain = appendElement(p.plain, "updated", strings.ToUpper(e.Stamp))
+			}
+		case t.Name.Local == "link" && t.Get("href") != "":
+			p.plain = strictxml.AppendAttr(append(p.plain, "<link"...), "href", target(&t, base))
+			p.plain = strictxml.AppendAttr(strictxml.AppendAttr(p.plain, "rel", t.Get("rel")), "type", t.Get("type"))
+			p.plain = append(p.plain, "/>"...)
+		}
+	}
+	p.plain = append(p.plain, "</entry>"...)
+	e.Identifiers = distinct(e.Identifiers)
+	p.page.Entries = append(p.page.Entries, e)
+}
+
+// ambiguousDate matches dates such as 01/02/2024. A wrong guess at one could hide a change.
+var ambiguousDate = regexp.MustCompile(`^\d{1,2}[./-]\d{1,2}[./-]`)
+
+func (p *pageReader) parseAtom() error {
+	feed, err := new(atom.Parser).Parse(io.MultiReader(strings.NewReader("<feed>"), bytes.NewReader(p.plain), strings.NewReader("</feed>")))
+	if err != nil {
+		return err
+	}
+	entries := p.page.Entries[p.parsed:]
+	if len(feed.Entries) != len(entries) {
+		return fmt.Errorf("only %d of %d entries could be read", len(feed.Entries), len(entries))
+	}
+	for i, parsed := range feed.Entries {
+		e := &entries[i]
+		e.Title = parsed.Title
+		// The epoch, or a date before it, is what a server writes when it has none.
+		if t := parsed.UpdatedParsed; t != nil && t.Year() > 1970 {
+			e.Updated = *t
+		}
+		for _, link := range parsed.Links {
+			e.Links = append(e.Links, Link{relOf(link.Rel), strings.TrimSpace(link.Type), link.Href})
+		}
+	}
+	p.plain, p.parsed = p.plain[:0], len(p.page.Entries)
+	return nil
+}
+
+// readIdentifier adds the open element's text to ids, if the element is an identifier.
+func readIdentifier(s *strictxml.Scanner, name strictxml.Name, ids []bridge.Identifier) []bridge.Identifier {
+	if kind, ok := identifierKinds[name.Local]; ok && isSDShare(name.Space) {
+		if value := strictxml.Unwrap(s.Text()); value != "" {
+			return append(ids, bridge.Identifier{Kind: kind, IRI: value})
+		}
+	}
+	return ids
+}
+
+// distinct drops repeats, and a resource that only restates the older dialect's identifier.
+func distinct(ids []bridge.Identifier) []bridge.Identifier {
+	if len(ids) < 2 {
+		return ids
+	}
+	seen := map[bridge.Identifier]bool{}
+	for _, id := range ids {
+		if id.Kind != bridge.Resource {
+			seen[bridge.Identifier{Kind: bridge.Resource, IRI: id.IRI}] = true
+		}
+	}
+	return slices.DeleteFunc(ids, func(id bridge.Identifier) bool {
+		repeat := seen[id]
+		seen[id] = true
+		return repeat
+	})
+}
+
+// Link returns the entry's first link with a relation.
+func (e *Entry) Link(rel Rel) (Link, bool) {
+	i := slices.IndexFunc(e.Links, func(l Link) bool { return l.Rel == rel })
+	if i < 0 {
+		return Link{}, false
+	}
+	return e.Links[i], true
+}
+
+// DataLink returns the best of the entry's links to data: those with the given relation
+// and, since the older dialect has no other, its alternates. Types in preferred come
+// first, then XTM from its newest version, RDF/XML, N-Triples, Turtle and the rest.
+func (e *Entry) DataLink(rel Rel, preferred []string) (best Link, found bool) {
+	rank := func(l Link) int {
+		if i := slices.IndexFunc(preferred, func(want string) bool { return matches(l.Type, want) }); i >= 0 {
+			return i - len(preferred)
+		}
+		switch syntax := SyntaxOf(l.Type); {
+		case syntax == XTM:
+			return 3 - slices.Index([]string{"1.0", "2.0", "2.1"}, Param(l.Type, "version"))
+		case IsHTML(l.Type) && l.Rel != rel:
+			return 22 // most likely a page for people
+		case l.Type == "":
+			return 21
+		default:
+			return 10 + int(syntax)
+		}
+	}
+	for _, l := range e.Links {
+		if l.Rel != rel && l.Rel != Alternate {
+			continue
+		}
+		order := cmp.Compare(rank(l), rank(best))
+		if !found || order < 0 || order == 0 && l.Rel == rel && best.Rel != rel {
+			best, found = l, true
+		}
+	}
+	return best, found
+}
+
+// matches reports whether a link's type is the wanted one, in the version wanted if any is.
+func matches(mediaType, want string) bool {
+	version := Param(want, "version")
+	return essence(mediaType) == essence(want) && (version == "" || version == Param(mediaType, "version"))
+}

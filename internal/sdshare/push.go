@@ -1,0 +1,93 @@
+package sdshare
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/strictxml"
+)
+
+// CloseFeed ends every feed.
+const CloseFeed = "</feed>\n"
+
+const openFeedTag = `<?xml version="1.0" encoding="utf-8"?>` + "\n" +
+	`<feed xmlns="` + atomNamespace + `" xmlns:sdshare="` + oldNamespace + `" xmlns:core="` + coreNamespace + `" xmlns:sdgate="` + ownNamespace + `">` + "\n"
+
+// OpenPush returns the start of a pushed feed whose last entry is newest. All its
+// entries must have that one's prefix.
+func OpenPush(collection string, newest *bridge.Fragment) []byte {
+	out := appendHead([]byte(openFeedTag), "urn:sdgate:"+newest.Position.Log, "Changes to "+collection, wholeSeconds(newest.Position.Logged))
+	out = append(out, "<author><name>sdgate</name></author>"...)
+	return append(appendElement(out, "sdshare:ServerSrcLocatorPrefix", newest.Prefix), '\n')
+}
+
+// PushEntry returns a logged fragment as an entry with inline content.
+func PushEntry(f *bridge.Fragment) []byte {
+	out := append(make([]byte, 0, len(f.Body)+768), "<entry>"...)
+	out = appendHead(out, EntryID(f), f.Identifiers[0].IRI, wholeSeconds(f.Position.Logged))
+	out = appendIdentity(out, f)
+
+	open := append(strictxml.AppendAttr([]byte("<content"), "type", f.MediaType), '>')
+	switch {
+	case SyntaxOf(f.MediaType).IsXML():
+		out = append(append(out, open...), f.Body...)
+	case strings.HasPrefix(f.MediaType, "text/"):
+		out = strictxml.AppendText(append(out, open...), f.Body)
+	default:
+		out = appendElement(out, "summary", f.Identifiers[0].IRI) // Atom asks for one beside Base64
+		out = base64.StdEncoding.AppendEncode(append(out, open...), f.Body)
+	}
+	return append(out, "</content></entry>\n"...)
+}
+
+// appendIdentity names the resource in both dialects, and the logs that it has been in.
+func appendIdentity(out []byte, f *bridge.Fragment) []byte {
+	for _, id := range f.Identifiers {
+		name := "sdshare:TopicSI"
+		switch id.Kind {
+		case bridge.SubjectLocator:
+			name = "sdshare:TopicSL"
+		case bridge.ItemIdentifier:
+			name = "sdshare:TopicII"
+		}
+		out = appendElement(out, name, id.IRI)
+	}
+	out = appendElement(out, "core:resource", f.Identifiers[0].IRI)
+	for _, log := range f.Via {
+		out = appendElement(out, "sdgate:via", log)
+	}
+	out = appendElement(out, "sdgate:via", f.Position.Log)
+	if f.Deleted {
+		out = append(out, "<sdgate:deleted/>"...)
+	}
+	return out
+}
+
+// EntryID returns the id of a change. It holds the logged time as well as the sequence,
+// which a store that was rolled back uses again.
+func EntryID(f *bridge.Fragment) string {
+	return fmt.Sprintf("urn:sdgate:%s:%s:%d:%d", f.Position.Log, f.Key(), f.Position.Sequence, f.Position.Logged.UnixNano())
+}
+
+// ResourceOf returns the key of the resource that an entry id names, if it came from this log.
+func ResourceOf(entryID, log string) (key bridge.Key, ok bool) {
+	rest, ok := strings.CutPrefix(entryID, "urn:sdgate:"+log+":")
+	text, _, _ := strings.Cut(rest, ":")
+	err := key.UnmarshalText([]byte(text))
+	return key, ok && err == nil
+}
+
+func appendHead(out []byte, id, title, updated string) []byte {
+	return appendElement(appendElement(appendElement(out, "id", id), "title", title), "updated", updated)
+}
+
+func appendElement(out []byte, name, text string) []byte {
+	out = append(append(append(out, '<'), name...), '>')
+	return append(append(append(strictxml.AppendText(out, text), "</"...), name...), '>')
+}
+
+// wholeSeconds is the one form of date that every peer reads.
+func wholeSeconds(t time.Time) string { return t.UTC().Format(time.RFC3339) }

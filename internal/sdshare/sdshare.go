@@ -1,0 +1,120 @@
+// Package sdshare is the wire format: the feeds of both dialects, and the fragments
+// that they carry.
+package sdshare
+
+import (
+	"mime"
+	"strings"
+
+	"github.com/sdgate/sdgate/bridge"
+)
+
+const (
+	atomNamespace = "http://www.w3.org/2005/Atom"
+	oldNamespace  = "http://www.egovpt.org/sdshare"
+	coreNamespace = "http://www.sdshare.org/2012/core/"
+	ownNamespace  = "urn:sdgate:extension"
+)
+
+// FeedType is the Content-Type of every feed. Without the charset, Ontopia garbles text.
+const FeedType = "application/atom+xml; charset=utf-8"
+
+// Media types of fragments.
+const (
+	RDFXMLType = "application/rdf+xml"
+	XTMType    = "application/x-tm+xml"
+)
+
+// isSDShare reports whether a namespace is either dialect's, with or without a final slash.
+func isSDShare(space string) bool {
+	space = strings.TrimSuffix(space, "/")
+	return space == oldNamespace || space+"/" == coreNamespace
+}
+
+var identifierKinds = map[string]bridge.Kind{
+	"TopicSI":     bridge.SubjectIdentifier,
+	"TopicSL":     bridge.SubjectLocator,
+	"TopicII":     bridge.ItemIdentifier,
+	"resource":    bridge.Resource,
+	"ResourceUri": bridge.Resource,
+}
+
+// Rel is a link relation. Those of SDShare go by their last word, in either dialect.
+type Rel string
+
+// The link relations that sdgate follows.
+const (
+	Alternate         Rel = "alternate"
+	Next              Rel = "next"
+	CollectionFeed    Rel = "collectionfeed"
+	FragmentsFeed     Rel = "fragmentsfeed"
+	SnapshotsFeed     Rel = "snapshotsfeed"
+	FragmentLink      Rel = "fragment"
+	SnapshotLink      Rel = "snapshot"
+	ChunkedSnapshot   Rel = "chunked-snapshot"
+	SnapshotComponent Rel = "snapshot-component"
+)
+
+func relOf(rel string) Rel {
+	rel = strings.ToLower(strings.TrimSpace(rel))
+	if i := strings.LastIndexByte(rel, '/'); i >= 0 && (isSDShare(rel[:i]) || rel[:i] == "http://www.iana.org/assignments/relation") {
+		rel = rel[i+1:]
+	}
+	return Rel(rel)
+}
+
+// Syntax is what sdgate makes of a media type.
+type Syntax uint8
+
+// The syntaxes, in the order in which they are preferred.
+const (
+	XTM Syntax = iota
+	RDFXML
+	NTriples
+	Turtle
+	OtherXML
+	OtherText
+	Binary
+)
+
+// SyntaxOf returns the syntax of a media type. In SDShare, text/plain is N-Triples.
+func SyntaxOf(mediaType string) Syntax {
+	switch name := essence(mediaType); {
+	case name == XTMType || name == "application/xtm+xml":
+		return XTM
+	case name == RDFXMLType:
+		return RDFXML
+	case name == "text/plain" || name == "application/n-triples":
+		return NTriples
+	case name == "text/turtle" || name == "application/x-turtle":
+		return Turtle
+	case strings.HasSuffix(name, "+xml") || strings.HasSuffix(name, "/xml"):
+		return OtherXML
+	case strings.HasPrefix(name, "text/"):
+		return OtherText
+	}
+	return Binary
+}
+
+// IsXML reports whether documents of this syntax are XML.
+func (s Syntax) IsXML() bool { return s == XTM || s == RDFXML || s == OtherXML }
+
+// IsRDF reports whether package rdf reads this syntax.
+func (s Syntax) IsRDF() bool { return s == RDFXML || s == NTriples || s == Turtle }
+
+// essence returns a media type without its parameters, in lower case.
+func essence(mediaType string) string {
+	name, _, _ := strings.Cut(mediaType, ";")
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+// Param returns a parameter of a media type, such as its charset, or "".
+func Param(mediaType, name string) string {
+	_, params, _ := mime.ParseMediaType(mediaType) // a malformed type has no parameters
+	return params[name]
+}
+
+// IsHTML reports whether a media type is that of a web page.
+func IsHTML(mediaType string) bool {
+	return essence(mediaType) == "text/html" || essence(mediaType) == "application/xhtml+xml"
+}

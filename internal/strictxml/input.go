@@ -1,0 +1,110 @@
+package strictxml
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxToken bounds one tag or run of text, which encoding/xml holds in memory.
+// NATS stores no message of this size, so no fragment can need more.
+const maxToken = 33 << 20
+
+// UTF8 converts r to UTF-8. A byte order mark overrides the label, and no label means
+// UTF-8. Invalid UTF-8 is passed on, not replaced, so that the reader can refuse it.
+func UTF8(r io.Reader, label string) (io.Reader, error) {
+	decoder := transform.Transformer(transform.Nop)
+	if label != "" {
+		enc, name := charset.Lookup(label)
+		if enc == nil {
+			return nil, fmt.Errorf("unknown character encoding %q", label)
+		}
+		if name != "utf-8" {
+			decoder = enc.NewDecoder()
+		}
+	}
+	return transform.NewReader(r, unicode.BOMOverride(decoder)), nil
+}
+
+// input feeds encoding/xml byte by byte. It keeps the current token as it was typed,
+// and charges for entity references before the decoder expands them.
+type input struct {
+	r        *bufio.Reader
+	settled  bool   // the encoding is known, whatever the XML declaration says
+	raw      []byte // read since the previous token ended
+	read     int64
+	entities *entities
+	ref      int // where in raw the open reference's name starts; 0 if none is open
+}
+
+func newInput(r io.Reader, label string) (*input, error) {
+	buffered := bufio.NewReaderSize(r, 1024)
+	head, _ := buffered.Peek(1) // a read error comes back on the next read
+	hasMark := len(head) == 1 && head[0] >= 0xEF
+	in := &input{r: buffered, settled: hasMark || label != ""}
+	if !hasMark && (label == "" || strings.EqualFold(label, "utf-8")) {
+		return in, nil
+	}
+	return in, in.decodeAs(label)
+}
+
+func (in *input) decodeAs(label string) error {
+	decoded, err := UTF8(in.r, label)
+	in.r = bufio.NewReader(decoded)
+	return err
+}
+
+// declared is called with the encoding that the XML declaration names.
+func (in *input) declared(label string, _ io.Reader) (io.Reader, error) {
+	// A declaration that could be read as ASCII is not in UTF-16, though .NET often says so.
+	if in.settled || strings.HasPrefix(strings.ToLower(label), "utf-16") {
+		return in, nil
+	}
+	return in, in.decodeAs(label)
+}
+
+func (in *input) ReadByte() (byte, error) {
+	b, err := in.r.ReadByte()
+	if err != nil {
+		return 0, err
+	}
+	if len(in.raw) >= maxToken {
+		return 0, fmt.Errorf("one tag or text is over the limit of %d MiB", maxToken>>20)
+	}
+	in.raw = append(in.raw, b)
+	in.read++
+	if in.entities == nil {
+		return b, nil
+	}
+	switch {
+	case b == '&':
+		in.ref = len(in.raw)
+	case b == ';' && in.ref > 0:
+		err = in.entities.charge(string(in.raw[in.ref:len(in.raw)-1]), in.read)
+		in.ref = 0
+	}
+	return b, err
+}
+
+// Read makes input an io.Reader. The decoder itself uses only ReadByte.
+func (in *input) Read(p []byte) (int, error) {
+	return in.r.Read(p)
+}
+
+// nextToken forgets the token that was read. The decoder finds the end of a text by
+// reading the next '<', so that one is kept.
+func (in *input) nextToken() {
+	keep := len(in.raw) > 0 && in.raw[len(in.raw)-1] == '<'
+	in.raw, in.ref = in.raw[:0], 0
+	if keep {
+		in.raw = append(in.raw, '<')
+	}
+	if in.entities != nil {
+		in.entities.inToken = 0
+	}
+}

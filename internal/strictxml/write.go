@@ -1,0 +1,167 @@
+package strictxml
+
+import (
+	"maps"
+	"slices"
+)
+
+// AppendText appends s as character data. A carriage return becomes a reference,
+// because a parser would turn a typed one into a line feed.
+func AppendText[T string | []byte](dst []byte, s T) []byte {
+	return appendEscaped(dst, s, &textEscapes)
+}
+
+// AppendAttr appends ` name="value"`.
+func AppendAttr(dst []byte, name, value string) []byte {
+	dst = append(append(append(dst, ' '), name...), `="`...)
+	return append(appendEscaped(dst, value, &attrEscapes), '"')
+}
+
+// These are the escapes of Canonical XML.
+var (
+	textEscapes = [256]string{'&': "&amp;", '<': "&lt;", '>': "&gt;", '\r': "&#xD;"}
+	attrEscapes = [256]string{'&': "&amp;", '<': "&lt;", '"': "&quot;", '\r': "&#xD;", '\n': "&#xA;", '\t': "&#x9;"}
+)
+
+func appendEscaped[T string | []byte](dst []byte, s T, escapes *[256]string) []byte {
+	from := 0
+	for i := range len(s) {
+		if escape := escapes[s[i]]; escape != "" {
+			dst = append(append(dst, s[from:i]...), escape...)
+			from = i + 1
+		}
+	}
+	return append(dst, s[from:]...)
+}
+
+// Append appends the token as XML.
+func (t *Token) Append(dst []byte) []byte {
+	switch t.Kind {
+	case Start:
+		dst = t.Name.append(append(dst, '<'))
+		for _, b := range t.Bindings {
+			if b.Prefix == "" {
+				dst = AppendAttr(dst, "xmlns", b.Space)
+			} else {
+				dst = AppendAttr(dst, "xmlns:"+b.Prefix, b.Space)
+			}
+		}
+		for _, a := range t.Attrs {
+			dst = append(a.append(append(dst, ' ')), `="`...)
+			dst = append(appendEscaped(dst, a.Value, &attrEscapes), '"')
+		}
+		return append(dst, '>')
+	case End:
+		return append(t.Name.append(append(dst, "</"...)), '>')
+	case Comment:
+		return append(append(append(dst, "<!--"...), t.Text...), "-->"...)
+	case Instruction:
+		dst = append(append(dst, "<?"...), t.Name.Local...)
+		if t.Text != "" {
+			dst = append(append(dst, ' '), t.Text...)
+		}
+		return append(dst, "?>"...)
+	default:
+		return AppendText(dst, t.Text)
+	}
+}
+
+func (n Name) append(dst []byte) []byte {
+	if n.Prefix != "" {
+		dst = append(append(dst, n.Prefix...), ':')
+	}
+	return append(dst, n.Local...)
+}
+
+// Append appends the node and all that it holds as XML.
+func (n *Node) Append(dst []byte) []byte {
+	w := writer{buf: dst}
+	w.tree(n)
+	return w.buf
+}
+
+// writer writes tokens, and an element with nothing in it as one tag.
+type writer struct {
+	buf   []byte
+	empty bool // buf ends with a start tag
+}
+
+func (w *writer) add(t *Token) {
+	switch {
+	case t.Kind == Text && t.Text == "":
+		return
+	case t.Kind == End && w.empty:
+		w.buf = append(w.buf[:len(w.buf)-1], "/>"...)
+	default:
+		w.buf = t.Append(w.buf)
+	}
+	w.empty = t.Kind == Start
+}
+
+func (w *writer) tree(n *Node) {
+	w.add(&n.Token)
+	if n.Kind == Start {
+		for _, child := range n.Children {
+			w.tree(child)
+		}
+		w.add(&Token{Kind: End, Name: n.Name})
+	}
+}
+
+// Copy is one element written out while a Scanner passes over it. The result stands
+// alone and also keeps its meaning inside any other document.
+type Copy struct {
+	// Root is the element's start tag. It may be changed until Bytes is called.
+	Root Token
+
+	writer
+	scanner *Scanner
+	depth   int
+	outer   map[string]string // bindings that the element inherits, by prefix
+	needed  map[string]bool   // the prefixes among them that its names use
+}
+
+// Copy starts copying the element whose start tag was just read.
+func (s *Scanner) Copy() *Copy {
+	c := &Copy{Root: s.open[len(s.open)-1], scanner: s, depth: s.Depth()}
+	if c.depth > 1 {
+		c.outer, c.needed = map[string]string{}, map[string]bool{}
+		for prefix, uses := range s.scope {
+			if last := uses[len(uses)-1]; last.depth < c.depth {
+				c.outer[prefix] = last.space
+			}
+		}
+		c.needs(c.Root.Name.Prefix)
+		for _, a := range c.Root.Attrs {
+			if a.Prefix != "" {
+				c.needs(a.Prefix)
+			}
+		}
+	}
+	s.copy = c
+	return c
+}
+
+func (c *Copy) needs(prefix string) { c.needed[prefix] = true }
+
+// Bytes consumes the rest of the element and returns the copy. It declares the
+// namespaces that the element inherits, since values may use them too, except unused
+// ones among those given as the envelope's.
+func (c *Copy) Bytes(envelope ...string) ([]byte, error) {
+	err := c.scanner.Leave(c.depth - 1)
+	c.scanner.copy = nil
+	if err != nil {
+		return nil, err
+	}
+	root := c.Root
+	root.Bindings = slices.Clone(root.Bindings)
+	for _, prefix := range slices.Sorted(maps.Keys(c.outer)) {
+		if space := c.outer[prefix]; c.needed[prefix] || !slices.Contains(envelope, space) {
+			root.Bindings = append(root.Bindings, Binding{prefix, space})
+		}
+	}
+	if !slices.ContainsFunc(root.Bindings, func(b Binding) bool { return b.Prefix == "" }) {
+		root.Bindings = append(root.Bindings, Binding{})
+	}
+	return append(root.Append(make([]byte, 0, len(c.buf)+256)), c.buf...), nil
+}

@@ -1,0 +1,69 @@
+package xtm
+
+import (
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/strictxml"
+)
+
+// kinds says what each element's href is to the topic that it identifies or refers to.
+var kinds = map[string]bridge.Kind{
+	"topicRef":             bridge.ItemIdentifier,
+	"itemIdentity":         bridge.ItemIdentifier,
+	"subjectIndicatorRef":  bridge.SubjectIdentifier,
+	"subjectIdentifier":    bridge.SubjectIdentifier,
+	"subjectIdentifierRef": bridge.SubjectIdentifier,
+	"resourceRef":          bridge.SubjectLocator,
+	"subjectLocator":       bridge.SubjectLocator,
+	"subjectLocatorRef":    bridge.SubjectLocator,
+}
+
+func href(n *strictxml.Node) (string, bool) {
+	if value, ok := n.Attr(xlink, "href"); ok {
+		return value, true
+	}
+	return n.Attr("", "href")
+}
+
+// identifier returns what an element such as topicRef or subjectIdentifier points to.
+func (m *Map) identifier(n *strictxml.Node) (bridge.Identifier, bool) {
+	kind, known := kinds[n.Name.Local]
+	ref, present := href(n)
+	return bridge.Identifier{Kind: kind, IRI: iri.Resolve(m.base, strictxml.Unwrap(ref))}, known && present
+}
+
+// identifiers returns those of a topic element, its local id among them.
+func (m *Map) identifiers(element *strictxml.Node) []bridge.Identifier {
+	var ids []bridge.Identifier
+	for n := range element.Elements() {
+		if n.Name.Local == "subjectIdentity" {
+			for ref := range n.Elements() {
+				if id, ok := m.identifier(ref); ok {
+					ids = append(ids, id)
+				}
+			}
+		} else if id, ok := m.identifier(n); ok {
+			ids = append(ids, id)
+		}
+	}
+	if local := element.Get("id"); local != "" {
+		ids = append(ids, bridge.Identifier{Kind: bridge.ItemIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
+	}
+	return ids
+}
+
+// players returns an identifier of each topic that plays a role in an association.
+func (m *Map) players(association *strictxml.Node) []bridge.Identifier {
+	var ids []bridge.Identifier
+	for role := range association.Elements() {
+		if role.Name.Local != "member" && role.Name.Local != "role" {
+			continue
+		}
+		for n := range role.Elements() {
+			if id, ok := m.identifier(n); ok && n.Name.Local != "itemIdentity" {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}

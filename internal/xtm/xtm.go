@@ -1,0 +1,199 @@
+// Package xtm reads topic maps in XTM 1.0, 2.0 and 2.1, as far as SDShare needs:
+// who the topics are, and what belongs to each.
+package xtm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/strictxml"
+)
+
+const (
+	namespace1 = "http://www.topicmaps.org/xtm/1.0/"
+	namespace2 = "http://www.topicmaps.org/xtm/"
+	xlink      = "http://www.w3.org/1999/xlink"
+)
+
+// The versions of XTM.
+const (
+	V10 = "1.0"
+	V20 = "2.0"
+	V21 = "2.1"
+)
+
+// IsRoot reports whether an element is a topic map of any version.
+func IsRoot(name strictxml.Name) bool {
+	return name.Is(namespace1, "topicMap") || name.Is(namespace2, "topicMap")
+}
+
+// Map is a topic map, or the part of one that a fragment holds.
+type Map struct {
+	Version string
+
+	root         *strictxml.Node
+	base         string
+	topics       []*topic
+	associations []*strictxml.Node
+	byID         map[identity]*topic
+}
+
+// identity is an identifier as Topic Maps compare them: a subject identifier and an
+// item identifier with the same IRI name one topic, and a subject locator another.
+type identity struct {
+	locator bool
+	iri     string
+}
+
+func identityOf(id bridge.Identifier) identity {
+	return identity{id.Kind == bridge.SubjectLocator, id.IRI}
+}
+
+// topic is one subject, however many elements speak of it.
+type topic struct {
+	ids      []bridge.Identifier
+	elements []*strictxml.Node
+	roles    []*strictxml.Node // the associations that it plays a role in
+	merged   *topic            // the topic that this one turned out to be
+}
+
+func (t *topic) find() *topic {
+	for t.merged != nil {
+		if t.merged.merged != nil {
+			t.merged = t.merged.merged
+		}
+		t = t.merged
+	}
+	return t
+}
+
+// Read reads the rest of a topicMap element. Local ids resolve against prefix, unless
+// the root has an xml:base.
+func Read(s *strictxml.Scanner, root strictxml.Token, prefix string) (*Map, error) {
+	m := &Map{Version: V10, base: prefix, byID: map[identity]*topic{}}
+	switch {
+	case !IsRoot(root.Name):
+		return nil, fmt.Errorf("the root is <%s>, not a topicMap in an XTM namespace", root.Name)
+	case root.Name.Space == namespace1:
+	case root.Get("version") == V20 || root.Get("version") == V21:
+		m.Version = root.Get("version")
+	default:
+		return nil, fmt.Errorf("XTM version %q is not 1.0, 2.0 or 2.1", root.Get("version"))
+	}
+	if base, ok := root.Attr(strictxml.Namespace, "base"); ok {
+		m.base = iri.Resolve(prefix, base)
+	}
+
+	s.UnwrapHrefs = true
+	tree, err := s.Tree(root)
+	s.UnwrapHrefs = false
+	if err != nil {
+		return nil, err
+	}
+	m.root = tree
+	return m, m.index()
+}
+
+func (m *Map) index() error {
+	for n := range m.root.Elements() {
+		switch {
+		case n.Name.Is(m.root.Name.Space, "topic"):
+			t := m.topicFor(m.identifiers(n)...)
+			t.elements = append(t.elements, n)
+		case n.Name.Is(m.root.Name.Space, "association"):
+			m.associations = append(m.associations, n)
+		case !n.Name.Is(m.root.Name.Space, "itemIdentity") && !n.Name.Is(m.root.Name.Space, "reifier") && !n.Name.Is(m.root.Name.Space, "mergeMap"):
+			return fmt.Errorf("<%s> does not belong in a topicMap", n.Name)
+		}
+	}
+	for _, a := range m.associations {
+		for _, player := range m.players(a) {
+			if t := m.topicFor(player); len(t.roles) == 0 || t.roles[len(t.roles)-1] != a {
+				t.roles = append(t.roles, a)
+			}
+		}
+	}
+	m.topics = slices.DeleteFunc(m.topics, func(t *topic) bool { return t.merged != nil })
+	return nil
+}
+
+// topicFor returns the topic with these identifiers, making or merging topics as needed.
+func (m *Map) topicFor(ids ...bridge.Identifier) *topic {
+	var t *topic
+	for _, id := range ids {
+		if known := m.lookup(id); t == nil {
+			t = known
+		} else if known != nil && known != t {
+			if len(known.ids) > len(t.ids) {
+				t, known = known, t
+			}
+			t.ids, t.elements = append(t.ids, known.ids...), append(t.elements, known.elements...)
+			known.merged = t
+		}
+	}
+	if t == nil {
+		t = &topic{}
+		m.topics = append(m.topics, t)
+	}
+	for _, id := range ids {
+		if m.byID[identityOf(id)] == nil || len(ids) > 1 && !slices.Contains(t.ids, id) {
+			t.ids = append(t.ids, id)
+			m.byID[identityOf(id)] = t
+		}
+	}
+	return t
+}
+
+func (m *Map) lookup(id bridge.Identifier) *topic {
+	if t := m.byID[identityOf(id)]; t != nil {
+		return t.find()
+	}
+	return nil
+}
+
+// isBare reports whether the topic has no name, occurrence or role. A receiver takes
+// such a topic for a deletion, whatever its types.
+func (t *topic) isBare() bool {
+	for _, e := range t.elements {
+		for n := range e.Elements() {
+			if local := n.Name.Local; local == "baseName" || local == "name" || local == "occurrence" {
+				return false
+			}
+		}
+	}
+	return len(t.roles) == 0
+}
+
+// IsEmpty reports whether the map says nothing at all.
+func (m *Map) IsEmpty() bool {
+	for n := range m.root.Elements() {
+		if n.Name.Local == "mergeMap" {
+			return false
+		}
+	}
+	return len(m.topics) == 0 && len(m.associations) == 0
+}
+
+// Match looks for the topic that a feed entry names. It returns the entry's identifiers,
+// each of the kind that the topic has it as, since receivers look them up by kind.
+func (m *Map) Match(entry []bridge.Identifier) (ids []bridge.Identifier, found, bare bool) {
+	ids, bare = slices.Clone(entry), true
+	for i, id := range ids {
+		t := m.lookup(id)
+		if t == nil && id.Kind == bridge.Resource {
+			id.Kind = bridge.SubjectLocator
+			t = m.lookup(id)
+		}
+		if t == nil {
+			continue
+		}
+		found, bare = true, bare && t.isBare()
+		if !slices.Contains(t.ids, id) {
+			id = t.ids[slices.IndexFunc(t.ids, func(own bridge.Identifier) bool { return identityOf(own) == identityOf(id) })]
+		}
+		ids[i] = id
+	}
+	return ids, found, found && bare
+}

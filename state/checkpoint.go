@@ -1,0 +1,82 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+)
+
+// Checkpoint is how far one subscriber has come in one collection's log.
+type Checkpoint struct {
+	version
+	Owner string `json:"owner"` // the pusher that may move it
+
+	// Every fragment up to Position has been accepted, replaced or Parked.
+	Position    bridge.Position `json:"position"`
+	LastSuccess time.Time       `json:"lastSuccess,omitzero"`
+
+	// AwaitsLoad is set while a subscriber that starts now waits for the first load.
+	AwaitsLoad bool `json:"awaitsLoad,omitempty"`
+	// Rewind asks the owner to send again from there.
+	Rewind *bridge.Position `json:"rewind,omitempty"`
+	// Rebuilt is when the log was last found to be lost, and delivery started over.
+	Rebuilt time.Time `json:"rebuilt,omitzero"`
+}
+
+// Checkpoint returns a checkpoint, which is blank if there is none.
+func (s *Store) Checkpoint(ctx context.Context, subscriber, collection string) (*Checkpoint, error) {
+	c := &Checkpoint{}
+	return c, s.get(ctx, key("checkpoint", subscriber, collection), c)
+}
+
+// SaveCheckpoint stores a checkpoint, or returns ErrConflict if it has changed since it was read.
+func (s *Store) SaveCheckpoint(ctx context.Context, subscriber, collection string, c *Checkpoint) error {
+	return s.update(ctx, key("checkpoint", subscriber, collection), c)
+}
+
+// Rewind asks a checkpoint's owner to send everything after a position again. Anyone may ask.
+func (s *Store) Rewind(ctx context.Context, subscriber, collection string, to bridge.Position) error {
+	for {
+		c, err := s.Checkpoint(ctx, subscriber, collection)
+		if err != nil || c.Owner == "" || c.Rewind != nil && c.Rewind.Sequence <= to.Sequence {
+			return err
+		}
+		c.Rewind = &to
+		if err := s.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+}
+
+// Parked is a fragment that a subscriber refuses, and that its checkpoint may pass.
+type Parked struct {
+	version
+	Key      bridge.Key      `json:"key"`
+	Resource string          `json:"resource"`
+	Position bridge.Position `json:"position"`
+	Reason   string          `json:"reason"`
+	Since    time.Time       `json:"since"`
+}
+
+// parkedKey goes by position, so that a late pusher cannot put an old version over a new one.
+func parkedKey(subscriber, collection string, p *Parked) string {
+	return key("parked", subscriber, collection, p.Position.Log+"-"+strconv.FormatUint(p.Position.Sequence, 10))
+}
+
+// Parked returns the fragments of a collection that are parked for a subscriber.
+func (s *Store) Parked(ctx context.Context, subscriber, collection string) ([]*Parked, error) {
+	return list[Parked](ctx, s, key("parked", subscriber, collection))
+}
+
+// SaveParked stores a parked fragment.
+func (s *Store) SaveParked(ctx context.Context, subscriber, collection string, p *Parked) error {
+	return s.put(ctx, parkedKey(subscriber, collection, p), p)
+}
+
+// RemoveParked deletes a parked fragment.
+func (s *Store) RemoveParked(ctx context.Context, subscriber, collection string, p *Parked) error {
+	return s.remove(ctx, parkedKey(subscriber, collection, p), p)
+}

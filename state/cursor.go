@@ -1,0 +1,105 @@
+package state
+
+import (
+	"context"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+)
+
+// Cursor is how far a collection's source has been read.
+type Cursor struct {
+	version
+	Owner string `json:"owner"` // the poller that may move it
+
+	// Source is a hash of what is polled. Since is the log's sequence when that began.
+	Source string `json:"source"`
+	Since  uint64 `json:"since,omitempty"`
+	// Epoch changes whenever the cursor starts over, which voids what was Handled.
+	Epoch string `json:"epoch"`
+
+	// Time is by the source's clock. Every change listed before it is in the log up to
+	// Position, or is Failing.
+	Time     time.Time       `json:"time,omitzero"`
+	Position bridge.Position `json:"position"`
+	LastPoll time.Time       `json:"lastPoll,omitzero"` // the last good one, by our clock
+
+	// Resync is why the log must be compared with a snapshot, and empty once it has been.
+	Resync     string    `json:"resync,omitempty"`
+	LastResync time.Time `json:"lastResync,omitzero"` // by our clock
+	Snapshot   time.Time `json:"snapshot,omitzero"`   // the last one's date, by the source's
+
+	// Incomplete is why the log may lack changes that nothing can supply.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+// Cursor returns a collection's cursor, which is blank if there is none.
+func (s *Store) Cursor(ctx context.Context, collection string) (*Cursor, error) {
+	c := &Cursor{}
+	return c, s.get(ctx, key("cursor", collection), c)
+}
+
+// SaveCursor stores a cursor, or returns ErrConflict if it has changed since it was read.
+func (s *Store) SaveCursor(ctx context.Context, collection string, c *Cursor) error {
+	return s.update(ctx, key("cursor", collection), c)
+}
+
+// Handled is some of the feed entries that are in the log and that the cursor has not
+// left behind. It only saves fetching them again after a restart.
+type Handled struct {
+	version
+	ID      string       `json:"id"`
+	Epoch   string       `json:"epoch"`
+	Entries []bridge.Key `json:"entries"`
+	// Position is where the log ended when the entries were in it.
+	Position bridge.Position `json:"position"`
+}
+
+// Handled returns all such records of a collection.
+func (s *Store) Handled(ctx context.Context, collection string) ([]*Handled, error) {
+	return list[Handled](ctx, s, key("handled", collection))
+}
+
+// SaveHandled stores a record under its ID.
+func (s *Store) SaveHandled(ctx context.Context, collection string, h *Handled) error {
+	return s.put(ctx, key("handled", collection, h.ID), h)
+}
+
+// RemoveHandled deletes a record.
+func (s *Store) RemoveHandled(ctx context.Context, collection string, h *Handled) error {
+	return s.remove(ctx, key("handled", collection, h.ID), h)
+}
+
+// Link is where a resource's fragment is fetched, and what the feed said of it.
+type Link struct {
+	Identifiers []bridge.Identifier `json:"ids"`
+	URL         string              `json:"url"`
+	MediaType   string              `json:"type,omitempty"`
+	Prefix      string              `json:"prefix"`
+	Updated     time.Time           `json:"updated,omitzero"`
+}
+
+// Failing is a listed change whose fragment could not be had. It lets the cursor go on.
+type Failing struct {
+	version
+	Key    bridge.Key `json:"key"`
+	Source string     `json:"source"` // as in Cursor
+	Links  []Link     `json:"links"`
+	Reason string     `json:"reason"`
+	Since  time.Time  `json:"since"`
+}
+
+// Failing returns a collection's failing fragments.
+func (s *Store) Failing(ctx context.Context, collection string) ([]*Failing, error) {
+	return list[Failing](ctx, s, key("failing", collection))
+}
+
+// SaveFailing stores a failing fragment.
+func (s *Store) SaveFailing(ctx context.Context, collection string, f *Failing) error {
+	return s.put(ctx, key("failing", collection, f.Key.String()), f)
+}
+
+// RemoveFailing deletes a failing fragment, unless another poller has stored it anew.
+func (s *Store) RemoveFailing(ctx context.Context, collection string, f *Failing) error {
+	return s.remove(ctx, key("failing", collection, f.Key.String()), f)
+}

@@ -1,0 +1,178 @@
+// Package state stores what the workers must remember: cursors, checkpoints, parked and
+// failing fragments, leases, and the last good configuration. It all lives in one
+// JetStream key-value bucket, which is always read from its leader.
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sdgate/sdgate/bridge"
+)
+
+const (
+	bucket   = "sdgate-state"
+	subjects = "$KV." + bucket + "."
+)
+
+var (
+	// ErrConflict means that a record has changed since it was read.
+	ErrConflict = errors.New("the record was changed by someone else")
+
+	// ErrTakenOver means that another worker now owns a cursor or checkpoint.
+	ErrTakenOver = errors.New("another replica has taken over")
+)
+
+// Store is the bucket. It is safe for concurrent use.
+type Store struct {
+	conn   *bridge.Conn
+	stream jetstream.Stream
+	kv     jetstream.KeyValue
+}
+
+// Open opens the bucket, and creates it if it is missing.
+func Open(ctx context.Context, conn *bridge.Conn) (*Store, error) {
+	stream, err := ensureBucket(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	kv, err := conn.JetStream().KeyValue(ctx, bucket)
+	if err != nil {
+		return nil, fmt.Errorf("open bucket %s: %w", bucket, conn.Explain(err))
+	}
+	return &Store{conn, stream, kv}, nil
+}
+
+// ensureBucket makes the bucket as a stream, because CreateKeyValue would turn on direct
+// gets, which a replica that is behind may answer.
+func ensureBucket(ctx context.Context, conn *bridge.Conn) (jetstream.Stream, error) {
+	return conn.Stream(ctx, jetstream.StreamConfig{
+		Name:        "KV_" + bucket,
+		Description: "sdgate's cursors, checkpoints and leases",
+		Subjects:    []string{subjects + ">"},
+		Discard:     jetstream.DiscardNew,
+		AllowRollup: true,
+	})
+}
+
+// key joins the parts of a key. A full stop in a name would split it.
+func key(parts ...string) string {
+	for i, part := range parts {
+		parts[i] = strings.ReplaceAll(part, ".", "=")
+	}
+	return strings.Join(parts, ".")
+}
+
+// version is embedded in every record. It is zero in one that is not stored.
+type version struct {
+	revision uint64
+}
+
+func (v *version) stored() *uint64 { return &v.revision }
+
+type record interface {
+	stored() *uint64
+}
+
+// get leaves r as it is if the key is missing.
+func (s *Store) get(ctx context.Context, key string, r record) error {
+	entry, err := s.kv.Get(ctx, key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("read %s: %w", key, s.conn.Explain(err))
+	}
+	return decode(key, entry.Value(), entry.Revision(), r)
+}
+
+func decode(key string, value []byte, revision uint64, r record) error {
+	if err := json.Unmarshal(value, r); err != nil {
+		return fmt.Errorf("read %s: %w", key, err)
+	}
+	*r.stored() = revision
+	return nil
+}
+
+// update stores r if the key is as it was when r was read, and otherwise returns ErrConflict.
+func (s *Store) update(ctx context.Context, key string, r record) error {
+	return s.write(key, r, func(value []byte) (uint64, error) { return s.kv.Update(ctx, key, value, *r.stored()) })
+}
+
+// put stores r whatever the key holds.
+func (s *Store) put(ctx context.Context, key string, r record) error {
+	return s.write(key, r, func(value []byte) (uint64, error) { return s.kv.Put(ctx, key, value) })
+}
+
+func (s *Store) write(key string, r record, publish func([]byte) (uint64, error)) error {
+	value, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	revision, err := publish(value)
+	if bridge.IsConflict(err) {
+		return ErrConflict
+	} else if err != nil {
+		return fmt.Errorf("store %s: %w", key, s.conn.Explain(err))
+	}
+	*r.stored() = revision
+	return nil
+}
+
+// remove deletes r's revision of a key, and leaves a later one. It leaves no marker.
+func (s *Store) remove(ctx context.Context, key string, r record) error {
+	if *r.stored() == 0 {
+		return nil
+	}
+	err := s.stream.Purge(ctx, jetstream.WithPurgeSubject(subjects+key), jetstream.WithPurgeSequence(*r.stored()+1))
+	if err != nil {
+		return fmt.Errorf("delete %s: %w", key, s.conn.Explain(err))
+	}
+	return nil
+}
+
+// list reads every record one level below a key, oldest first.
+func list[T any, R interface {
+	*T
+	record
+}](ctx context.Context, s *Store, parent string) ([]R, error) {
+	var records []R
+	for next := uint64(1); ; {
+		msg, err := s.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(subjects+parent+".*"))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return records, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("list %s: %w", parent, s.conn.Explain(err))
+		}
+		next = msg.Sequence + 1
+		if len(msg.Data) == 0 {
+			continue // deleted by hand
+		}
+		r := R(new(T))
+		if err := decode(msg.Subject, msg.Data, msg.Sequence, r); err != nil {
+			return nil, err
+		}
+		records = append(records, r)
+	}
+}
+
+// Definitions is the last good configuration, as package config encodes it.
+type Definitions struct {
+	version
+	Entries json.RawMessage `json:"entries"`
+}
+
+// Definitions returns the stored configuration, which is empty if there is none.
+func (s *Store) Definitions(ctx context.Context) (*Definitions, error) {
+	d := &Definitions{}
+	return d, s.get(ctx, "definitions", d)
+}
+
+// SaveDefinitions replaces the stored configuration.
+func (s *Store) SaveDefinitions(ctx context.Context, d *Definitions) error {
+	return s.put(ctx, "definitions", d)
+}
