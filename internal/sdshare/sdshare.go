@@ -118,3 +118,11 @@ func Param(mediaType, name string) string {
 func IsHTML(mediaType string) bool {
 	return essence(mediaType) == "text/html" || essence(mediaType) == "application/xhtml+xml"
 }
+
+// Accept returns an Accept header that asks for a link's type, and takes what there is.
+func Accept(mediaType string) string {
+	if name, params, err := mime.ParseMediaType(mediaType); err == nil {
+		return mime.FormatMediaType(name, params) + ", */*;q=0.1"
+	}
+	return "*/*"
+}

@@ -1,0 +1,160 @@
+// Package httpclient makes the HTTP clients for sources and subscribers. A client keeps
+// to the hosts that it is allowed, and shows its credentials to one origin alone.
+package httpclient
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Settings is the client block of a source or subscriber, with its secrets resolved.
+type Settings struct {
+	URL     string
+	Headers map[string]string
+	Timeout time.Duration
+
+	Username, Password string // basic authentication
+	Bearer             string
+
+	CA, Cert, Key string // in PEM
+}
+
+// Client is an HTTP client for one source or subscriber.
+type Client struct {
+	*http.Client
+	// URL is the configured one, without its user and password.
+	URL string
+
+	secrets *strings.Replacer
+}
+
+// New returns a client that keeps up to conns connections alive, and that may also
+// visit allowHosts.
+func New(s Settings, conns int, allowHosts []string) (*Client, error) {
+	u, err := url.Parse(s.URL)
+	if err != nil {
+		return nil, errors.New("the URL cannot be read")
+	}
+	config, err := s.TLS()
+	if err != nil {
+		return nil, err
+	}
+	t := &transport{origin: origin(u), hosts: append([]string{u.Hostname()}, allowHosts...), headers: http.Header{}}
+	t.home = http.DefaultTransport.(*http.Transport).Clone()
+	t.home.MaxIdleConns, t.home.MaxIdleConnsPerHost, t.home.TLSClientConfig = 0, conns, config
+	t.home.MaxResponseHeaderBytes = 1 << 20
+	t.away = t.home.Clone()
+	t.away.TLSClientConfig.Certificates = nil
+
+	password, _ := u.User.Password()
+	user, password := cmp.Or(s.Username, u.User.Username()), cmp.Or(s.Password, password)
+	basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+	secrets := []string{password, s.Bearer}
+	if s.Bearer != "" {
+		t.headers.Set("Authorization", "Bearer "+s.Bearer)
+	} else if user != "" || password != "" {
+		t.headers.Set("Authorization", "Basic "+basic)
+		secrets = append(secrets, basic)
+	}
+	for name, value := range s.Headers {
+		t.headers.Set(name, value)
+		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
+	}
+	secrets = append(secrets, u.RawQuery)
+	for _, values := range u.Query() {
+		for _, value := range values {
+			secrets = append(secrets, value, url.QueryEscape(value))
+		}
+	}
+	u.User = nil
+	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets)}, nil
+}
+
+// TLS returns the TLS configuration, or says what is wrong with it.
+func (s Settings) TLS() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if s.CA != "" {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(s.CA)) {
+			return nil, errors.New("ca holds no certificate in PEM; for a file, write ${file:PATH}")
+		}
+	}
+	if s.Cert != "" || s.Key != "" {
+		pair, err := tls.X509KeyPair([]byte(s.Cert), []byte(s.Key))
+		if err != nil {
+			return nil, fmt.Errorf("cert and key are not a pair in PEM; for a file, write ${file:PATH}: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+// redactor leaves values of up to three characters, which are no secret and would
+// garble every message.
+func redactor(secrets []string) *strings.Replacer {
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) > 3 {
+			pairs = append(pairs, secret, "[redacted]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// Redact removes the client's secrets from text that came from the other side.
+func (c *Client) Redact(text string) string { return c.secrets.Replace(text) }
+
+// Cause returns the error of a request without the URL that net/http puts in it,
+// whose query may be secret.
+func Cause(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}
+
+// transport sees every request, so its rules hold for redirects as they do for links.
+type transport struct {
+	origin     string
+	hosts      []string
+	headers    http.Header
+	home, away *http.Transport
+}
+
+func origin(u *url.URL) string {
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port
+}
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	host := req.URL.Hostname()
+	if !slices.ContainsFunc(t.hosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
+		return nil, fmt.Errorf("refused to go to another host, %q; if it is trusted, add it to poll.allowHosts", host)
+	}
+	req = req.Clone(req.Context())
+	req.Header.Del("Referer") // after a redirect it holds the earlier URL's query
+	req.Header.Set("User-Agent", "sdgate")
+	if origin(req.URL) != t.origin {
+		return t.away.RoundTrip(req)
+	}
+	for name, values := range t.headers {
+		req.Header[name] = values
+	}
+	req.Host = cmp.Or(t.headers.Get("Host"), req.Host)
+	return t.home.RoundTrip(req)
+}
+
+func (t *transport) CloseIdleConnections() {
+	t.home.CloseIdleConnections()
+	t.away.CloseIdleConnections()
+}

@@ -1,0 +1,169 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/state"
+)
+
+// Fetching goes on while a batch is synced to disk, up to this much.
+const (
+	maxQueued      = 2000
+	maxQueuedBytes = 32 << 20
+)
+
+var errNotTried = errors.New("the source is down")
+
+// fetchers fetch fragments in the background. Its methods belong to the poller's goroutine.
+type fetchers struct {
+	jobs    chan result
+	results chan result
+	room    *semaphore.Weighted // bytes in results
+	breaker breaker
+	stop    func()
+
+	busy, retrying, maxRetrying int
+}
+
+// result is one fetch. The fetchers read nothing through task.
+type result struct {
+	task    *task
+	version int
+	links   []state.Link
+	isRetry bool
+
+	started  time.Time
+	fragment *bridge.Fragment
+	err      error
+}
+
+func (r *result) weight() int64 {
+	if r.fragment == nil {
+		return 0
+	}
+	return min(int64(len(r.fragment.Body)), maxQueuedBytes)
+}
+
+func startFetchers(ctx context.Context, src *source, log *bridge.Log) *fetchers {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	f := &fetchers{
+		jobs:    make(chan result, maxQueued),
+		results: make(chan result, maxQueued),
+		room:    semaphore.NewWeighted(maxQueuedBytes),
+		stop:    func() { cancel(); running.Wait() },
+		// Fragments that hang at every try must leave room for the others.
+		maxRetrying: max(1, src.Concurrency/2),
+	}
+	for range src.Concurrency {
+		running.Go(func() { f.serve(ctx, src, log) })
+	}
+	return f
+}
+
+func (f *fetchers) serve(ctx context.Context, src *source, log *bridge.Log) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case r := <-f.jobs:
+			if r.started, r.err = time.Now(), errNotTried; f.breaker.cause() == nil {
+				r.fragment, r.err = src.resource(ctx, r.links, log)
+				f.breaker.see(r.err, r.isRetry)
+			}
+			if f.room.Acquire(ctx, r.weight()) != nil || ctx.Err() != nil {
+				return
+			}
+			f.results <- r
+		}
+	}
+}
+
+// start queues as many of the tasks as there is room for, and returns the rest.
+func (f *fetchers) start(tasks []*task) []*task {
+	for ; len(tasks) > 0 && f.busy < maxQueued; tasks = tasks[1:] {
+		t := tasks[0]
+		if t.failures > 0 {
+			if f.retrying >= f.maxRetrying {
+				break
+			}
+			f.retrying++
+		}
+		f.busy++
+		t.fetching = true
+		f.jobs <- result{task: t, version: t.version, links: t.links, isRetry: t.failures > 0}
+	}
+	return tasks
+}
+
+// gather returns first and all other results that are ready, so batches grow with the load.
+func (f *fetchers) gather(first result) []result {
+	results := []result{first}
+	for range len(f.results) {
+		results = append(results, <-f.results)
+	}
+	for _, r := range results {
+		f.room.Release(r.weight())
+		r.task.fetching = false
+		if f.busy--; r.isRetry {
+			f.retrying--
+		}
+	}
+	return results
+}
+
+// A source is taken to be down after this many fetches in a row have failed: as by an
+// outage, or in any way at all.
+const (
+	outageStreak  = 32
+	failureStreak = 1000
+)
+
+// breaker tells a source that is down from fragments that are bad.
+type breaker struct {
+	mu                sync.Mutex
+	outages, failures int
+	tripped           error
+}
+
+func (b *breaker) see(err error, isRetry bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	status := 0
+	if e, ok := errors.AsType[*statusError](err); ok {
+		status = e.status
+	}
+	_, unreachable := errors.AsType[*net.OpError](err)
+	switch {
+	case err == nil:
+		b.outages, b.failures = 0, 0
+		return
+	case isRetry && status != http.StatusTooManyRequests:
+		return // it has its own backoff, and says little about the rest
+	case unreachable || status >= http.StatusBadGateway || errors.Is(err, context.DeadlineExceeded):
+		b.outages++
+	}
+	if b.failures++; b.outages >= outageStreak || b.failures >= failureStreak || status == http.StatusTooManyRequests {
+		b.tripped = err
+	}
+}
+
+func (b *breaker) cause() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.tripped
+}
+
+func (b *breaker) reset() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.outages, b.failures, b.tripped = 0, 0, nil
+}

@@ -1,0 +1,158 @@
+package poller
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/strictxml"
+)
+
+var errLoop = errors.New("its next link leads in a loop, so later changes may be out of reach; the cursor is held")
+
+// maxEmptyPages ends a feed that has a next link on every page, however far past its end.
+const maxEmptyPages = 1000
+
+// page is a feed page with what its response said.
+type page struct {
+	*sdshare.Page // nil if it has not been modified
+	header        http.Header
+	now           time.Time // at the source
+}
+
+func (s *source) page(ctx context.Context, address string, header http.Header) (p page, err error) {
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	conditional := len(header) > 0
+	header.Set("Accept", "application/atom+xml, */*;q=0.1")
+	err = s.get(ctx, address, header, func(resp *http.Response) error {
+		p.header, p.now = resp.Header, clockOf(resp)
+		if resp.StatusCode == http.StatusNotModified && conditional {
+			return nil
+		}
+		if !isOK(resp) {
+			return unexpected(resp)
+		}
+		contentType := resp.Header.Get("Content-Type")
+		body := limitedBody(resp, s.MaxPageBytes, fmt.Errorf("the page is over the limit of %d bytes (SDGATE_MAX_PAGE_BYTES)", s.MaxPageBytes))
+		p.Page, err = sdshare.ReadPage(body, addressOf(resp), s.xmlOptions(contentType))
+		if err != nil && sdshare.IsHTML(contentType) {
+			return fmt.Errorf("got an HTML page, not an Atom feed; check poll.url and poll.auth (%w)", err)
+		} else if err != nil {
+			return fmt.Errorf("cannot read the feed: %w", err)
+		}
+		return nil
+	})
+	return p, err
+}
+
+func (s *source) xmlOptions(contentType string) strictxml.Options {
+	return strictxml.Options{Charset: sdshare.Param(contentType, "charset"), MaxDepth: s.MaxXMLDepth}
+}
+
+// follow gives each the page at address, which has been read, and every page after it.
+func (s *source) follow(ctx context.Context, address string, p page, since time.Time, each func(page)) (err error) {
+	visited, contents, empty := map[string]bool{}, map[[sha256.Size]byte]bool{}, 0
+	for {
+		visited[address] = true
+		each(p)
+		if p.Next == "" {
+			return nil
+		}
+		repeated := false
+		if len(p.Entries) == 0 {
+			empty++
+		} else {
+			sum := fingerprint(p.Entries)
+			repeated, contents[sum], empty = contents[sum], true, 0
+		}
+		if address = carrySince(p.Next, since); repeated || visited[address] || empty > maxEmptyPages {
+			return fmt.Errorf("feed %s: %w", iri.Public(address), errLoop)
+		}
+		if p, err = s.page(ctx, address, http.Header{}); err != nil {
+			return err
+		}
+	}
+}
+
+// entries returns the entries on all pages of a feed.
+func (s *source) entries(ctx context.Context, address string, first page) (all []sdshare.Entry, err error) {
+	err = s.follow(ctx, address, first, time.Time{}, func(p page) { all = append(all, p.Entries...) })
+	return all, err
+}
+
+func fingerprint(entries []sdshare.Entry) [sha256.Size]byte {
+	var all []byte
+	for _, e := range entries {
+		all = append(all, e.Stamp...)
+		for _, id := range e.Identifiers {
+			all = append(all, id.IRI...)
+		}
+		if len(e.Identifiers) == 0 {
+			all = append(all, e.ID...)
+		}
+	}
+	return sha256.Sum256(all)
+}
+
+func isSince(param string) bool { return strings.HasPrefix(param, "since=") }
+
+// withSince sets since in an address, and leaves the rest of it as it was written.
+func withSince(address string, since time.Time) string {
+	if since.IsZero() {
+		return address
+	}
+	address, _, _ = strings.Cut(address, "#")
+	path, query, _ := strings.Cut(address, "?")
+	params := slices.DeleteFunc(strings.Split(query, "&"), func(p string) bool { return p == "" || isSince(p) })
+	return path + "?" + strings.Join(append(params, "since="+since.UTC().Format(time.RFC3339)), "&")
+}
+
+// carrySince adds since to a next link that lacks it, as BrightstarDB's do.
+func carrySince(address string, since time.Time) string {
+	if _, query, _ := strings.Cut(address, "?"); slices.ContainsFunc(strings.Split(query, "&"), isSince) {
+		return address
+	}
+	return withSince(address, since)
+}
+
+// validators make a walk conditional. They are kept only for a feed of one page, since an
+// unchanged first page says nothing of the others.
+type validators struct {
+	address, etag, modified string
+	uses                    int
+}
+
+// trustModified is how many walks in a row rely on Last-Modified. A server may take it
+// from its newest entry, which hides a change that appears late.
+const trustModified = 5
+
+func (s *source) forgetValidators() { s.validators = validators{} }
+
+func validatorsOf(address string, p page) validators {
+	v := validators{address: address, etag: p.header.Get("ETag")}
+	// Within its own second, Last-Modified cannot tell two versions apart.
+	if modified, err := http.ParseTime(p.header.Get("Last-Modified")); err == nil && p.now.Sub(modified) >= settleAfter {
+		v.modified = p.header.Get("Last-Modified")
+	}
+	return v
+}
+
+func (v *validators) header(address string) http.Header {
+	v.uses++
+	switch {
+	case v.address != address:
+	case v.etag != "":
+		return http.Header{"If-None-Match": {v.etag}}
+	case v.modified != "" && v.uses <= trustModified:
+		return http.Header{"If-Modified-Since": {v.modified}}
+	}
+	return http.Header{}
+}

@@ -1,0 +1,151 @@
+// Package poller copies an SDShare source into a collection's log.
+package poller
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/state"
+)
+
+// Config describes one polled collection. Every duration, count and limit must be set.
+type Config struct {
+	Collection string
+
+	URL    string   // an overview, collection or fragments feed
+	Select string   // which collection of an overview: its title, id or last path segment
+	Types  []string // media types to prefer
+
+	Client  *http.Client
+	Timeout time.Duration // for one feed page or fragment
+	// Redact, if set, removes secrets from what the source says before it is reported.
+	Redact func(string) string
+
+	Interval    time.Duration
+	Overlap     time.Duration // how late a change may appear and still be seen
+	Concurrency int
+
+	NotFoundDeletes bool // a fragment's 404 means that the resource is gone
+
+	MaxPageBytes int64
+	MaxXMLDepth  int
+
+	Logger *slog.Logger
+}
+
+var (
+	sourceBackoff   = retry.Backoff{First: time.Second, Last: time.Minute}
+	fragmentBackoff = retry.Backoff{First: time.Second, Last: 5 * time.Minute}
+	storeBackoff    = retry.Backoff{First: 250 * time.Millisecond, Last: 5 * time.Second}
+)
+
+// Poller polls one collection. Only Status may be called concurrently with the rest.
+type Poller struct {
+	cfg    Config
+	conn   *bridge.Conn
+	store  *state.Store
+	source *source
+
+	id      string // its name as a cursor's owner
+	claimed bool
+	session *session
+
+	nextWalk      time.Time
+	trouble       error // what was wrong with the source at the last walk
+	failures      int   // of the source, in a row
+	storeFailures int
+
+	mu     sync.Mutex
+	status Status
+}
+
+// New returns a poller, which does nothing until Poll is called.
+func New(cfg Config, conn *bridge.Conn, store *state.Store) *Poller {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	if cfg.Redact == nil {
+		cfg.Redact = func(s string) string { return s }
+	}
+	return &Poller{cfg: cfg, conn: conn, store: store, source: &source{Config: cfg}, id: rand.Text()}
+}
+
+// Poll does one round, and returns how long to pause before the next, also after an error.
+// The one error that ends a poller is state.ErrTakenOver.
+//
+// A slow fetch may outlast the round, so give every call the same context.
+func (p *Poller) Poll(ctx context.Context) (pause time.Duration, err error) {
+	if err := p.round(ctx); err != nil {
+		// Whatever was fetched or cached may be out of date. Read it all again.
+		p.Close()
+		p.storeFailures++
+		return storeBackoff.After(p.storeFailures), err
+	}
+	p.storeFailures = 0
+	p.publish()
+	next := p.nextWalk
+	if p.failures == 0 {
+		next = p.session.nextDue(next)
+	}
+	return max(time.Until(next), 0), p.trouble
+}
+
+// round returns only errors of the store. The source's are kept as the poller's trouble.
+func (p *Poller) round(ctx context.Context) (err error) {
+	if p.session == nil {
+		if p.session, err = p.open(ctx); err != nil {
+			return err
+		}
+	}
+	s := p.session
+
+	// List what has changed.
+	var walked *walk
+	if start := time.Now(); !start.Before(p.nextWalk) {
+		if err := s.writer.Confirm(ctx); err != nil {
+			return err
+		}
+		walked = s.list(ctx)
+		p.nextWalk, p.trouble = start.Add(p.cfg.Interval), walked.err
+	}
+
+	// Fetch and log it, along with whatever is due to be tried again.
+	outage, err := s.work(ctx, p.nextWalk)
+	if err != nil {
+		return err
+	}
+	if walked != nil && outage == nil && !errors.Is(walked.err, errLoop) {
+		outage = walked.err
+	}
+	if walked != nil || outage != nil {
+		p.pace(outage)
+	}
+
+	// Only now may the cursor pass it.
+	return s.commit(ctx)
+}
+
+// pace backs off from a source that is down.
+func (p *Poller) pace(outage error) {
+	if outage == nil {
+		p.failures = 0
+		return
+	}
+	p.failures++
+	p.trouble = outage
+	p.nextWalk = time.Now().Add(max(sourceBackoff.After(p.failures), askedWait(outage)))
+}
+
+// Close stops the fetches that are under way. Polling again starts from the stored cursor.
+func (p *Poller) Close() {
+	if p.session != nil {
+		p.session.fetchers.stop()
+		p.session = nil
+	}
+}

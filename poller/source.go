@@ -1,0 +1,131 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/retry"
+)
+
+// source is the upstream server.
+type source struct {
+	Config
+	feeds      *feeds // nil until they are found, and after a failed walk
+	validators validators
+}
+
+// statusError is an answer other than the one hoped for.
+type statusError struct {
+	status int
+	wait   time.Duration // from Retry-After
+}
+
+func (e *statusError) Error() string {
+	text := fmt.Sprintf("%d %s", e.status, http.StatusText(e.status))
+	if e.status == http.StatusUnauthorized || e.status == http.StatusForbidden {
+		text += "; check poll.auth and poll.headers, which go only to the origin of poll.url"
+	}
+	return text
+}
+
+func unexpected(resp *http.Response) error {
+	_, _ = io.CopyN(io.Discard, resp.Body, 16<<10) // a short body read to its end keeps the connection alive
+	return &statusError{resp.StatusCode, retry.Asked(resp.Header)}
+}
+
+// askedWait returns the wait that the source asked for along with an error, or zero.
+func askedWait(err error) time.Duration {
+	if e, ok := errors.AsType[*statusError](err); ok {
+		return e.wait
+	}
+	return 0
+}
+
+// requestError names the request that failed, and holds no secret.
+type requestError struct {
+	text  string
+	cause error
+}
+
+func (e *requestError) Error() string { return e.text }
+func (e *requestError) Unwrap() error { return e.cause }
+
+func (s *source) failed(address string, err error) error {
+	err = httpclient.Cause(err)
+	cause := s.Redact(err.Error())
+	if errors.Is(err, context.DeadlineExceeded) {
+		cause = fmt.Sprintf("no complete answer within %s (poll.timeout)", s.Timeout)
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		cause = "the response is cut off"
+	}
+	return &requestError{fmt.Sprintf("GET %s: %s", iri.Public(address), cause), err}
+}
+
+// get sends a request and gives the response to read. The context bounds both.
+func (s *source) get(ctx context.Context, address string, header http.Header, read func(*http.Response) error) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return s.failed(address, err)
+	}
+	req.Header = header
+	resp, err := s.Client.Do(req)
+	if err != nil {
+		return s.failed(address, err)
+	}
+	defer resp.Body.Close()
+	if err := read(resp); err != nil {
+		return s.failed(address, err)
+	}
+	return nil
+}
+
+func isOK(resp *http.Response) bool {
+	return resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusNonAuthoritativeInfo
+}
+
+// addressOf returns where a response came from, after any redirects.
+func addressOf(resp *http.Response) string {
+	u := *resp.Request.URL
+	u.User, u.Fragment = nil, ""
+	return u.String()
+}
+
+// clockOf returns the source's time at a response: its Date, or else our own.
+func clockOf(resp *http.Response) time.Time {
+	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
+		return date
+	}
+	return time.Now().UTC().Truncate(time.Second)
+}
+
+// limitedBody returns a response's body, which fails with tooLarge past limit bytes.
+// They are counted after decompression.
+func limitedBody(resp *http.Response, limit int64, tooLarge error) io.Reader {
+	if resp.ContentLength > limit {
+		limit = -1
+	}
+	return &limitedReader{resp.Body, limit, tooLarge}
+}
+
+type limitedReader struct {
+	r    io.Reader
+	left int64
+	err  error
+}
+
+func (l *limitedReader) Read(p []byte) (int, error) {
+	if l.left < 0 {
+		return 0, l.err
+	}
+	n, err := l.r.Read(p)
+	if l.left -= int64(n); l.left < 0 {
+		return 0, l.err
+	}
+	return n, err
+}

@@ -1,0 +1,169 @@
+package poller
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/state"
+)
+
+// task is a resource that is yet to be fetched for good.
+type task struct {
+	order int
+	links []state.Link
+	ids   []bridge.Key // under which the task is found
+
+	// entries are those that the task stands for and that are not stored anywhere.
+	// oldest is their earliest date.
+	entries map[bridge.Key]bool
+	oldest  time.Time
+
+	due      time.Time
+	final    time.Time // a fetch that starts after this sees every change that was listed
+	version  int       // counts listings, to tell a fetch that began before the last one
+	fetching bool
+	fetched  bool // since the last listing
+
+	failures int
+	reason   string
+	records  []*state.Failing
+	stored   bool // the last of the records has the present links
+}
+
+// taskSet holds at most one task per identifier, so a resource is never fetched twice at
+// once, and its states reach the log in order.
+type taskSet struct {
+	all   map[*task]bool
+	byID  map[bridge.Key]*task
+	added int
+}
+
+func newTaskSet() taskSet {
+	return taskSet{all: map[*task]bool{}, byID: map[bridge.Key]*task{}}
+}
+
+func (ts *taskSet) find(links []state.Link) *task {
+	for _, id := range links[0].Identifiers {
+		if t := ts.byID[id.Key()]; t != nil {
+			return t
+		}
+	}
+	return nil
+}
+
+// add returns the task of a resource, with these links in place of any it had.
+func (ts *taskSet) add(links []state.Link) *task {
+	t := ts.find(links)
+	if t == nil {
+		ts.added++
+		t = &task{order: ts.added}
+		ts.all[t] = true
+	}
+	ts.unindex(t)
+	t.links, t.ids, t.stored = links, nil, false
+	for _, id := range links[0].Identifiers {
+		// Two topics have merged. The other's fetch gives way to this newer entry.
+		if other := ts.byID[id.Key()]; other != nil && other != t {
+			ts.remove(other)
+			t.records = append(other.records, t.records...)
+			for key := range other.entries {
+				t.take(entry{key, other.oldest})
+			}
+		}
+		t.ids, ts.byID[id.Key()] = append(t.ids, id.Key()), t
+	}
+	return t
+}
+
+func (t *task) take(e entry) {
+	if len(t.entries) == 0 {
+		t.entries, t.oldest = map[bridge.Key]bool{}, e.updated
+	} else if e.updated.Before(t.oldest) {
+		t.oldest = e.updated
+	}
+	t.entries[e.key] = true
+}
+
+// release returns the task's entries, for which it no longer answers.
+func (t *task) release() []bridge.Key {
+	keys := slices.Collect(maps.Keys(t.entries))
+	t.entries = nil
+	return keys
+}
+
+func (ts *taskSet) remove(t *task) {
+	ts.unindex(t)
+	delete(ts.all, t)
+}
+
+func (ts *taskSet) unindex(t *task) {
+	for _, id := range t.ids {
+		delete(ts.byID, id)
+	}
+}
+
+// due returns the tasks to start now, in the order in which they were listed.
+func (ts *taskSet) due(now time.Time) (fresh, retries []*task) {
+	for t := range ts.all {
+		switch {
+		case t.fetching || t.due.After(now):
+		case t.failures == 0:
+			fresh = append(fresh, t)
+		default:
+			retries = append(retries, t)
+		}
+	}
+	slices.SortFunc(fresh, func(a, b *task) int { return a.order - b.order })
+	slices.SortFunc(retries, func(a, b *task) int { return a.due.Compare(b.due) })
+	return fresh, retries
+}
+
+// oldestUnfinished returns the date of the oldest entry that only a task remembers, or nil.
+func (ts *taskSet) oldestUnfinished() (oldest *time.Time) {
+	for t := range ts.all {
+		if len(t.entries) > 0 && (oldest == nil || t.oldest.Before(*oldest)) {
+			oldest = &t.oldest
+		}
+	}
+	return oldest
+}
+
+func (ts *taskSet) anyUnfetched() bool {
+	for t := range ts.all {
+		if !t.fetched && t.failures == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// schedule has a changed resource fetched now and, if another change may yet be given the
+// same timestamp, once more when that can no longer happen.
+func (s *session) schedule(c *change, d dates) {
+	for i := range c.links {
+		// A date in the future would shield the resource from every snapshot.
+		if l := &c.links[i]; l.Updated.IsZero() || l.Updated.After(d.now.Add(time.Second)) {
+			l.Updated = d.now
+		}
+	}
+	t := s.tasks.add(c.links)
+	t.version++
+	t.due, t.fetched = time.Time{}, false
+	for _, e := range c.entries {
+		if t.take(e); !d.settled(e.updated) {
+			t.final = time.Now().Add(settleAfter)
+		}
+	}
+}
+
+// nextDue returns when the next task is to start, or latest if that is sooner.
+func (s *session) nextDue(latest time.Time) time.Time {
+	for t := range s.tasks.all {
+		if t.due.Before(latest) {
+			latest = t.due
+		}
+	}
+	return latest
+}
