@@ -3,8 +3,6 @@ package poller
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"time"
 
@@ -30,7 +28,7 @@ type session struct {
 	tasks    taskSet
 	fetchers *fetchers
 
-	unidentified map[bridge.Key]bool // entries of the last walk that name no resource
+	unidentified map[bridge.Key]string // as in the last walk
 }
 
 // open takes the collection over from whoever polled it before.
@@ -82,8 +80,7 @@ func (p *Poller) open(ctx context.Context) (s *session, err error) {
 
 // checkCursor starts the cursor over if it belongs to another source or another log.
 func (s *session) checkCursor(ctx context.Context) error {
-	sum := sha256.Sum256([]byte(s.cfg.URL + "\n" + s.cfg.Select))
-	source := hex.EncodeToString(sum[:16])
+	source := hash(s.cfg.URL, s.cfg.Select).String()
 
 	var reason string
 	switch err := s.log.Verify(ctx, s.cursor.Position); {

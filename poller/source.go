@@ -78,7 +78,7 @@ func (s *source) get(ctx context.Context, address string, header http.Header, re
 	if err != nil {
 		return s.failed(address, err)
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	if err := read(resp); err != nil {
 		return s.failed(address, err)
 	}

@@ -194,13 +194,14 @@ func (s *session) reportUnidentified(w *walk) {
 	if w.pages == 0 {
 		return
 	}
-	fresh, example, current := 0, "", map[bridge.Key]bool{}
+	fresh, example := 0, ""
 	for key, title := range w.unidentified {
-		if current[key] = true; !s.unidentified[key] {
+		if _, reported := s.unidentified[key]; !reported {
 			fresh, example = fresh+1, title
 		}
 	}
-	if s.unidentified = current; fresh > 0 {
+	s.unidentified = w.unidentified
+	if fresh > 0 {
 		s.cfg.Logger.Warn("skipped entries that have no identity", "count", fresh, "example", example)
 		s.update(func(status *Status) { status.Unidentified += fresh })
 	}

@@ -17,11 +17,9 @@ import (
 func (s *session) work(ctx context.Context, nextWalk time.Time) (outage, err error) {
 	f := s.fetchers
 	f.breaker.reset()
-	var fresh, retries []*task
-	if s.failures == 0 || s.trouble == nil {
-		fresh, retries = s.tasks.due(time.Now())
-	} else {
-		fresh, _ = s.tasks.due(time.Now()) // what a failed walk listed before it failed
+	fresh, retries := s.tasks.due(time.Now())
+	if s.failures > 0 && s.trouble != nil {
+		retries = nil // fetch only what the failed walk listed before it failed
 	}
 	// Fetches get a moment even if the walk took all of the interval.
 	patience := time.NewTimer(max(time.Until(nextWalk), min(s.cfg.Interval, time.Second)))

@@ -89,9 +89,10 @@ func (x *xmlReader) node(t strictxml.Token, in scope) (Term, error) {
 	}
 
 	subject := a.node
-	if a.seen == hasID {
+	switch a.seen {
+	case hasID:
 		subject = a.id
-	} else if a.seen == 0 {
+	case 0:
 		subject = x.fresh()
 	}
 	if !t.Name.Is(Namespace, "Description") {
