@@ -1,0 +1,93 @@
+package sdtest
+
+import (
+	"errors"
+	"net"
+	"os"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/state"
+)
+
+// Embedded starts an embedded NATS in a temporary folder, which stops with the test.
+func Embedded(t testing.TB) (*bridge.Conn, *state.Store) {
+	t.Helper()
+	return Connect(t, bridge.Options{Dir: t.TempDir()})
+}
+
+// Connect opens a connection and its store. The connection closes with the test.
+func Connect(t testing.TB, opts bridge.Options) (*bridge.Conn, *state.Store) {
+	t.Helper()
+	conn, err := bridge.Connect(opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(conn.Close)
+	store, err := state.Open(t.Context(), conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conn, store
+}
+
+// NATS is a real nats-server in this process, on a loopback port.
+type NATS struct {
+	URL string
+	Dir string // its store
+
+	t      testing.TB
+	opts   *server.Options
+	server *server.Server
+}
+
+// StartNATS starts a server with JetStream, which stops with the test. Each of adjust
+// may change its options first.
+func StartNATS(t testing.TB, adjust ...func(*server.Options)) *NATS {
+	t.Helper()
+	opts := &server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoLog: true, NoSigs: true}
+	for _, change := range adjust {
+		change(opts)
+	}
+	n := &NATS{Dir: opts.StoreDir, t: t, opts: opts}
+	n.Start()
+	t.Cleanup(n.Stop)
+	n.URL, opts.Port = n.server.ClientURL(), n.server.Addr().(*net.TCPAddr).Port
+	return n
+}
+
+// Start starts a stopped server again, on the same port and store.
+func (n *NATS) Start() {
+	n.t.Helper()
+	var err error
+	if n.server, err = server.NewServer(n.opts.Clone()); err != nil {
+		n.t.Fatal(err)
+	}
+	if n.server.Start(); !n.server.ReadyForConnections(Patience) {
+		n.t.Fatal("nats-server did not start")
+	}
+}
+
+// Stop stops the server.
+func (n *NATS) Stop() {
+	n.server.Shutdown()
+	n.server.WaitForShutdown()
+}
+
+// Backup copies the server's store, and returns a function that rolls the store back to
+// that copy. Both restart the server.
+func (n *NATS) Backup() (restore func()) {
+	n.t.Helper()
+	backup := n.t.TempDir()
+	replace := func(to, from string) {
+		n.Stop()
+		if err := errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(from))); err != nil {
+			n.t.Fatal(err)
+		}
+		n.Start()
+	}
+	replace(backup, n.Dir)
+	return func() { replace(n.Dir, backup) }
+}

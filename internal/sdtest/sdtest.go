@@ -1,0 +1,76 @@
+// Package sdtest holds what all of sdgate's tests share: a source, a subscriber and a
+// real NATS. The source and the subscriber use none of sdgate's own wire code, so that
+// a mistake in it cannot cancel itself out.
+package sdtest
+
+import (
+	"encoding/xml"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Patience is how long Eventually waits. It is generous, for a loaded machine.
+const Patience = 60 * time.Second
+
+// Eventually waits until done returns true, and ends the test if it never does.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	if !await(done) {
+		t.Fatalf("waited %s in vain for: %s", Patience, what)
+	}
+}
+
+// Converge waits until two states are equal, and ends the test with their differences if
+// they never are.
+func Converge(t testing.TB, want, got func() map[string]string) {
+	t.Helper()
+	if !await(func() bool { return maps.Equal(want(), got()) }) {
+		t.Fatalf("the states still differ after %s:\n%s", Patience, Diff(want(), got()))
+	}
+}
+
+// await asks less often when asking is costly, so as not to starve what it waits for.
+func await(done func() bool) bool {
+	for deadline := time.Now().Add(Patience); time.Now().Before(deadline); {
+		start := time.Now()
+		if done() {
+			return true
+		}
+		time.Sleep(min(5*time.Millisecond+4*time.Since(start), time.Second))
+	}
+	return done()
+}
+
+// Diff lists the first differences between two states. It is empty if they are equal.
+func Diff(want, got map[string]string) string {
+	var lines []string
+	for resource, value := range want {
+		if have, ok := got[resource]; !ok {
+			lines = append(lines, fmt.Sprintf("%s: missing, want %.80q", resource, value))
+		} else if have != value {
+			lines = append(lines, fmt.Sprintf("%s: got %.80q, want %.80q", resource, have, value))
+		}
+	}
+	for resource, have := range got {
+		if _, ok := want[resource]; !ok {
+			lines = append(lines, fmt.Sprintf("%s: got %.80q, want none", resource, have))
+		}
+	}
+	if slices.Sort(lines); len(lines) > 20 {
+		lines = append(lines[:20], fmt.Sprintf("and %d more", len(lines)-20))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Resource returns the IRI of a numbered resource.
+func Resource(n int) string { return fmt.Sprintf("http://example.org/resource/%d", n) }
+
+func escape(text string) string {
+	var b strings.Builder
+	_ = xml.EscapeText(&b, []byte(text)) // a Builder does not fail
+	return b.String()
+}
