@@ -26,6 +26,9 @@ type Checkpoint struct {
 	Rebuilt time.Time `json:"rebuilt,omitzero"`
 }
 
+// SameRevision reports whether nothing was stored between the reading of two checkpoints.
+func (c *Checkpoint) SameRevision(other *Checkpoint) bool { return c.version == other.version }
+
 // Checkpoint returns a checkpoint, which is blank if there is none.
 func (s *Store) Checkpoint(ctx context.Context, subscriber, collection string) (*Checkpoint, error) {
 	c := &Checkpoint{}

@@ -1,0 +1,52 @@
+package pusher
+
+import (
+	"math"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/sdshare"
+)
+
+// A format turns a batch into a request. Batching, checkpoints and failures are the same for all.
+type format interface {
+	// entry encodes one fragment, or says why this format cannot carry it.
+	entry(*bridge.Fragment) ([]byte, error)
+	maxEntries() int
+	request([]*entry) request
+}
+
+type request struct {
+	url, contentType string
+	body             []byte
+}
+
+func formatOf(cfg Config) format {
+	return atomFormat{cfg.URL, cfg.Collection}
+}
+
+// join returns the encoded entries, with text before and after them.
+func join(before []byte, entries []*entry, after string) []byte {
+	size := len(before) + len(after)
+	for _, e := range entries {
+		size += len(e.encoded)
+	}
+	body := append(make([]byte, 0, size), before...)
+	for _, e := range entries {
+		body = append(body, e.encoded...)
+	}
+	return append(body, after...)
+}
+
+// atomFormat is SDShare push: a feed with the fragments inline.
+type atomFormat struct {
+	url, collection string
+}
+
+func (atomFormat) entry(f *bridge.Fragment) ([]byte, error) { return sdshare.PushEntry(f), nil }
+
+func (atomFormat) maxEntries() int { return math.MaxInt }
+
+func (a atomFormat) request(entries []*entry) request {
+	open := sdshare.OpenPush(a.collection, entries[len(entries)-1].Fragment)
+	return request{a.url, sdshare.FeedType, join(open, entries, sdshare.CloseFeed)}
+}

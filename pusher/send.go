@@ -1,0 +1,103 @@
+package pusher
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/sdshare"
+)
+
+const (
+	maxResponse = 64 << 10
+	maxExcerpt  = 300
+)
+
+// send makes one request, and returns what came of it.
+func (p *Pusher) send(ctx context.Context, entries []*entry) outcome {
+	if unfit := entries[0].unfit; unfit != nil {
+		return outcome{verdict: unsendable, culprit: entries[0], err: unfit}
+	}
+	r := p.format.request(entries)
+	resp, body, err := p.post(ctx, r)
+	if err != nil {
+		cause := p.cfg.Redact(httpclient.Cause(err).Error())
+		if errors.Is(err, context.DeadlineExceeded) {
+			cause = fmt.Sprintf("no complete answer within %s (timeout)", p.cfg.Timeout)
+		}
+		return outcome{verdict: unavailable, err: fmt.Errorf("POST %s: %s", iri.Public(p.cfg.URL), cause)}
+	}
+
+	id := ""
+	if _, hasIDs := p.format.(atomFormat); hasIDs {
+		id = namedID(resp.StatusCode, resp.Header.Get("Content-Type"), body)
+	}
+	o := judge(resp.StatusCode, id, entries)
+	if o.size = len(r.body); o.verdict != accepted {
+		o.wait, o.err = retry.Asked(resp.Header), p.describe(resp, body)
+	}
+	return o
+}
+
+func (p *Pusher) post(ctx context.Context, r request) (*http.Response, []byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.cfg.Timeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, nil, err
+	}
+	req.Header.Set("Content-Type", r.contentType)
+	resp, err := p.cfg.Client.Do(req)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	// A 200 whose body breaks off may be from a subscriber that died halfway.
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	return resp, body, err
+}
+
+// describe says what the subscriber answered, and what to do about it.
+func (p *Pusher) describe(resp *http.Response, body []byte) error {
+	text := fmt.Sprintf("%d %s from %s", resp.StatusCode, http.StatusText(resp.StatusCode), iri.Public(p.cfg.URL))
+	said := string(body)
+	if sdshare.IsHTML(resp.Header.Get("Content-Type")) {
+		said = textOfPage(said)
+	}
+	if said = strings.Join(strings.Fields(p.cfg.Redact(said+" "+resp.Header.Get(sdshare.ReasonHeader))), " "); said != "" {
+		text += fmt.Sprintf(": %.*q", maxExcerpt, said)
+	}
+	switch status := resp.StatusCode; {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		text += "; check auth and headers"
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+		text += "; check url"
+	case status/100 == 3:
+		text += fmt.Sprintf("; redirects are not followed, so if %q is right, set url to it", p.cfg.Redact(iri.Public(resp.Header.Get("Location"))))
+	}
+	return errors.New(text)
+}
+
+// textOfPage returns what a person would read on an error page.
+func textOfPage(page string) string {
+	root, _ := html.Parse(strings.NewReader(page)) // fails only on absurd nesting
+	if root == nil {
+		return page
+	}
+	var text strings.Builder
+	for n := range root.Descendants() {
+		if in := n.Parent.Data; n.Type == html.TextNode && in != "style" && in != "script" {
+			text.WriteString(n.Data + " ")
+		}
+	}
+	return text.String()
+}
