@@ -37,6 +37,11 @@ func (d dates) reach(cursor time.Time) time.Time {
 	return cursor
 }
 
+// believable reports whether a date says anything of an entry's place among the others.
+func (d dates) believable(updated time.Time) bool {
+	return !updated.IsZero() && updated.Sub(d.now) <= longAgo
+}
+
 // settled reports whether no further change can be given this timestamp.
 func (d dates) settled(updated time.Time) bool {
 	return !updated.IsZero() && (d.newest.Sub(updated) >= settleAfter || d.now.Sub(updated) > longAgo)

@@ -28,6 +28,11 @@ func (s *source) discover(ctx context.Context) error {
 	if s.feeds != nil {
 		return nil
 	}
+	if s.direct {
+		// Reading it without since, only to learn its kind, could fetch all its history.
+		s.feeds = &feeds{collection: s.URL, fragments: s.URL}
+		return nil
+	}
 	address := s.URL
 	for range 2 {
 		first, err := s.page(ctx, address, http.Header{})
@@ -35,7 +40,7 @@ func (s *source) discover(ctx context.Context) error {
 			return err
 		}
 		if address == s.URL && !isDirectory(first.Entries) {
-			s.feeds = &feeds{collection: address, fragments: address, first: &first}
+			s.feeds, s.direct = &feeds{collection: address, fragments: address, first: &first}, true
 			return nil
 		}
 		entries, err := s.entries(ctx, address, first)

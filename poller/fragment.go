@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"path"
 	"runtime"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/state"
 )
@@ -48,6 +51,9 @@ func (s *source) fragment(ctx context.Context, link state.Link, log *bridge.Log)
 	err = s.get(timed, link.URL, header, func(resp *http.Response) (err error) {
 		switch {
 		case meansGone(resp.StatusCode, s.NotFoundDeletes):
+			if err := checkRedirects(resp); err != nil {
+				return err
+			}
 			f = sdshare.Deletion(link.Identifiers, link.MediaType, link.Prefix)
 		case !isOK(resp):
 			return unexpected(resp)
@@ -70,8 +76,10 @@ func meansGone(status int, notFoundDeletes bool) bool {
 }
 
 func (s *source) read(ctx context.Context, resp *http.Response, link state.Link, limit int64) (*bridge.Fragment, error) {
-	body, err := io.ReadAll(limitedBody(resp, limit, fmt.Errorf("the fragment is over the NATS max_payload of %d bytes", limit)))
-	if err != nil {
+	body, err := io.ReadAll(limitedBody(resp, limit))
+	if isTooLarge(err) {
+		return nil, fmt.Errorf("the fragment is over the NATS max_payload of %d bytes", limit)
+	} else if err != nil {
 		return nil, err
 	}
 	contentType := resp.Header.Get("Content-Type")
@@ -98,10 +106,39 @@ func (s *source) read(ctx context.Context, resp *http.Response, link state.Link,
 	if sdshare.IsHTML(contentType) && !sdshare.IsHTML(link.MediaType) && !proven {
 		return nil, errors.New("got an HTML page in place of the fragment")
 	}
-	if endsByClosing(resp) && f.Deleted && !syntax.IsXML() {
+	if !f.Deleted || syntax.IsXML() {
+		return f, nil
+	}
+	// Any server can say nothing, so it counts only if the right one said it in full.
+	if endsByClosing(resp) {
 		return nil, errors.New("the response is empty and states no length, so it may be cut off")
 	}
-	return f, nil
+	return f, checkRedirects(resp)
+}
+
+// checkRedirects returns an error unless a response that says "gone" is about the fragment
+// that was asked for. A login page, say, speaks only for itself.
+func checkRedirects(resp *http.Response) error {
+	for to := resp.Request; to.Response != nil; to = to.Response.Request {
+		if !sameFragment(to.Response.Request.URL, to.URL, to.Response.StatusCode) {
+			return fmt.Errorf("redirected to %s, whose empty answer (%d) is not taken for a deletion; check poll.auth",
+				iri.Public(addressOf(resp)), resp.StatusCode)
+		}
+	}
+	return nil
+}
+
+// sameFragment reports whether a redirect keeps what names the fragment: the query, and
+// the path or, in a permanent move, its last segment.
+func sameFragment(from, to *url.URL, status int) bool {
+	permanent := status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
+	return queryOf(from) == queryOf(to) && (from.Path == to.Path || permanent && path.Base(from.Path) == path.Base(to.Path))
+}
+
+// queryOf returns a query without its escapes, which a redirect may write anew.
+func queryOf(u *url.URL) string {
+	query, _ := url.QueryUnescape(u.RawQuery) // empty if it is malformed
+	return cmp.Or(query, u.RawQuery)
 }
 
 // endsByClosing reports whether a cut in the body would go unnoticed.

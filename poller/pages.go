@@ -2,7 +2,6 @@ package poller
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/strictxml"
@@ -17,8 +17,13 @@ import (
 
 var errLoop = errors.New("its next link leads in a loop, so later changes may be out of reach; the cursor is held")
 
-// maxEmptyPages ends a feed that has a next link on every page, however far past its end.
-const maxEmptyPages = 1000
+// A feed with a new next link on every page is in a loop after this many pages in a row
+// that are empty, or that repeat an earlier one. A few repeats prove nothing: a resource
+// that changes often within one second can fill pages alone.
+const (
+	maxEmptyPages    = 1000
+	maxRepeatedPages = 10
+)
 
 // page is a feed page with what its response said.
 type page struct {
@@ -41,11 +46,13 @@ func (s *source) page(ctx context.Context, address string, header http.Header) (
 			return unexpected(resp)
 		}
 		contentType := resp.Header.Get("Content-Type")
-		body := limitedBody(resp, s.MaxPageBytes, fmt.Errorf("the page is over the limit of %d bytes (SDGATE_MAX_PAGE_BYTES)", s.MaxPageBytes))
-		p.Page, err = sdshare.ReadPage(body, addressOf(resp), s.xmlOptions(contentType))
-		if err != nil && sdshare.IsHTML(contentType) {
+		p.Page, err = sdshare.ReadPage(limitedBody(resp, s.MaxPageBytes), addressOf(resp), s.xmlOptions(contentType))
+		switch {
+		case isTooLarge(err):
+			return fmt.Errorf("the page is over the limit of %d bytes (SDGATE_MAX_PAGE_BYTES)", s.MaxPageBytes)
+		case err != nil && sdshare.IsHTML(contentType):
 			return fmt.Errorf("got an HTML page, not an Atom feed; check poll.url and poll.auth (%w)", err)
-		} else if err != nil {
+		case err != nil:
 			return fmt.Errorf("cannot read the feed: %w", err)
 		}
 		return nil
@@ -59,21 +66,22 @@ func (s *source) xmlOptions(contentType string) strictxml.Options {
 
 // follow gives each the page at address, which has been read, and every page after it.
 func (s *source) follow(ctx context.Context, address string, p page, since time.Time, each func(page)) (err error) {
-	visited, contents, empty := map[string]bool{}, map[[sha256.Size]byte]bool{}, 0
+	visited, contents, empty, repeated := map[string]bool{}, map[bridge.Key]bool{}, 0, 0
 	for {
 		visited[address] = true
 		each(p)
 		if p.Next == "" {
 			return nil
 		}
-		repeated := false
-		if len(p.Entries) == 0 {
+		switch sum := fingerprint(p.Entries); {
+		case len(p.Entries) == 0:
 			empty++
-		} else {
-			sum := fingerprint(p.Entries)
-			repeated, contents[sum], empty = contents[sum], true, 0
+		case contents[sum]:
+			repeated++
+		default:
+			contents[sum], empty, repeated = true, 0, 0
 		}
-		if address = carrySince(p.Next, since); repeated || visited[address] || empty > maxEmptyPages {
+		if address = carrySince(p.Next, since); visited[address] || empty > maxEmptyPages || repeated > maxRepeatedPages {
 			return fmt.Errorf("feed %s: %w", iri.Public(address), errLoop)
 		}
 		if p, err = s.page(ctx, address, http.Header{}); err != nil {
@@ -88,18 +96,16 @@ func (s *source) entries(ctx context.Context, address string, first page) (all [
 	return all, err
 }
 
-func fingerprint(entries []sdshare.Entry) [sha256.Size]byte {
-	var all []byte
+func fingerprint(entries []sdshare.Entry) bridge.Key {
+	var parts []string
 	for _, e := range entries {
-		all = append(all, e.Stamp...)
-		for _, id := range e.Identifiers {
-			all = append(all, id.IRI...)
+		name := e.ID
+		if len(e.Identifiers) > 0 {
+			name = e.Identifiers[0].IRI
 		}
-		if len(e.Identifiers) == 0 {
-			all = append(all, e.ID...)
-		}
+		parts = append(parts, name, e.Stamp)
 	}
-	return sha256.Sum256(all)
+	return hash(parts...)
 }
 
 func isSince(param string) bool { return strings.HasPrefix(param, "since=") }

@@ -70,6 +70,7 @@ func (p *Poller) open(ctx context.Context) (s *session, err error) {
 		return nil, err
 	}
 
+	p.source.direct = s.cursor.Direct
 	p.source.forgetValidators()
 	if p.failures == 0 {
 		p.nextWalk = time.Time{}
@@ -102,7 +103,7 @@ func (s *session) checkCursor(ctx context.Context) error {
 		c.Since = end.Sequence
 	}
 	c.Source, c.Epoch, c.Position, c.Incomplete = source, rand.Text(), end, reason
-	c.Time, c.LastPoll = time.Time{}, time.Time{}
+	c.Time, c.LastPoll, c.Direct = time.Time{}, time.Time{}, false
 	if reason != "" {
 		s.cfg.Logger.Warn("reading the source from its beginning", "reason", reason)
 	}
@@ -148,6 +149,7 @@ func (s *session) commit(ctx context.Context) error {
 	}
 	c := s.cursor
 	c.Time, c.Position = s.goal.allows(c.Time, s.tasks.oldestUnfinished()), s.writer.End()
+	c.Direct = s.source.direct
 
 	// A poll that found nothing is worth a write only now and then.
 	unchanged := *c

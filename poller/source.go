@@ -17,6 +17,7 @@ import (
 type source struct {
 	Config
 	feeds      *feeds // nil until they are found, and after a failed walk
+	direct     bool   // URL was found to be the fragments feed itself
 	validators validators
 }
 
@@ -104,28 +105,16 @@ func clockOf(resp *http.Response) time.Time {
 	return time.Now().UTC().Truncate(time.Second)
 }
 
-// limitedBody returns a response's body, which fails with tooLarge past limit bytes.
-// They are counted after decompression.
-func limitedBody(resp *http.Response, limit int64, tooLarge error) io.Reader {
+// limitedBody returns a response's body, which fails past limit bytes. They are counted
+// after decompression. See isTooLarge.
+func limitedBody(resp *http.Response, limit int64) io.Reader {
 	if resp.ContentLength > limit {
-		limit = -1
+		limit = 0 // refuse it at its first byte
 	}
-	return &limitedReader{resp.Body, limit, tooLarge}
+	return http.MaxBytesReader(nil, resp.Body, limit)
 }
 
-type limitedReader struct {
-	r    io.Reader
-	left int64
-	err  error
-}
-
-func (l *limitedReader) Read(p []byte) (int, error) {
-	if l.left < 0 {
-		return 0, l.err
-	}
-	n, err := l.r.Read(p)
-	if l.left -= int64(n); l.left < 0 {
-		return 0, l.err
-	}
-	return n, err
+func isTooLarge(err error) bool {
+	_, ok := errors.AsType[*http.MaxBytesError](err)
+	return ok
 }

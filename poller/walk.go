@@ -55,6 +55,7 @@ func (s *source) walkPages(ctx context.Context, since time.Time, w *walk) (err e
 		return nil
 	}
 	if isDirectory(first.Entries) {
+		s.direct = false
 		return fmt.Errorf("feed %s lists other feeds or snapshots, not changes", iri.Public(address))
 	}
 	if s.forgetValidators(); first.Next == "" {
@@ -98,8 +99,9 @@ func hash(parts ...string) bridge.Key {
 
 // change is all that a walk lists about one resource.
 type change struct {
-	// links are those of the newest entry, and of any other with the same date.
+	// links are those of the newest entry, and of any other that may be as new.
 	links   []state.Link
+	newest  time.Time // of the dates that can be believed
 	entries []entry
 }
 
@@ -141,15 +143,21 @@ func (w *walk) changes() []*change {
 		links[link] = true
 		ordinals[pair]++
 		c.entries = append(c.entries, entry{hash(string(pair[:]), fmt.Sprint(ordinals[pair])), l.Updated})
-		if len(c.links) == 0 || len(c.links) < maxLinks && l.URL != c.links[0].URL && (l.Updated.IsZero() || l.Updated.Equal(c.links[0].Updated)) {
-			c.links = append(c.links, l.Link)
-		}
+		c.offer(l.Link, w.believable(l.Updated))
 	}
 	slices.Reverse(changes)
 	return changes
 }
 
-const maxLinks = 8
+// offer takes a link unless a newer entry has replaced it. Links are offered newest first.
+func (c *change) offer(link state.Link, dated bool) {
+	if dated && c.newest.IsZero() {
+		c.newest = link.Updated
+	}
+	if (!dated || link.Updated.Equal(c.newest)) && !slices.ContainsFunc(c.links, func(l state.Link) bool { return l.URL == link.URL }) {
+		c.links = append(c.links, link)
+	}
+}
 
 // list walks the feed from the cursor, and makes a task of each resource with a new entry.
 func (s *session) list(ctx context.Context) *walk {
@@ -185,6 +193,9 @@ func (s *session) list(ctx context.Context) *walk {
 	s.cursor.LastPoll = time.Now().UTC()
 	if w.pages > 0 {
 		s.handled.keepOnly(listed)
+	}
+	// A clock that was set back dates changes before the window, where they modify nothing.
+	if w.pages > 0 || w.now.Before(s.cursor.Time) {
 		s.goal.update(w.reach(s.cursor.Time), w.pages, oldestNew, s.cfg.Overlap)
 	}
 	return w

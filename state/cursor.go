@@ -15,6 +15,8 @@ type Cursor struct {
 	// Source is a hash of what is polled. Since is the log's sequence when that began.
 	Source string `json:"source"`
 	Since  uint64 `json:"since,omitempty"`
+	// Direct is set once the polled URL has been found to be the fragments feed itself.
+	Direct bool `json:"direct,omitempty"`
 	// Epoch changes whenever the cursor starts over, which voids what was Handled.
 	Epoch string `json:"epoch"`
 
