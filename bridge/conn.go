@@ -111,6 +111,9 @@ func (c *Conn) Close() {
 // JetStream returns the connection's JetStream client.
 func (c *Conn) JetStream() jetstream.JetStream { return c.js }
 
+// reconnects counts the times that the connection has been made anew.
+func (c *Conn) reconnects() uint64 { return c.nc.Stats().Reconnects }
+
 // Check reports whether the server can be used now. If it never can, the error is
 // ErrIncompatible.
 func (c *Conn) Check(ctx context.Context) error {

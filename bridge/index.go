@@ -38,6 +38,12 @@ func (x *index) sharing(ids []Key) []Key {
 	return keys
 }
 
+// touches returns the keys of f's identifiers, and of the resources that have any of them.
+func (x *index) touches(f *Fragment) []Key {
+	ids := keysOf(f.Identifiers)
+	return append(x.sharing(ids), ids...)
+}
+
 // changes reports whether logging f would tell a subscriber anything, and which other
 // resources it would replace.
 func (x *index) changes(f *Fragment) (changed bool, retired []Key) {

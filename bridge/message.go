@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -54,6 +55,10 @@ func (l *Log) encode(subject string, m meta) (*nats.Msg, error) {
 }
 
 func (l *Log) decode(subject string, header nats.Header, body []byte, sequence uint64) (message, error) {
+	key, ours := strings.CutPrefix(subject, l.subjects)
+	if !ours {
+		return message{}, ErrLost
+	}
 	var m meta
 	err := json.Unmarshal([]byte(header.Get(metaHeader)), &m)
 	if m.Format > formatVersion {
@@ -61,7 +66,7 @@ func (l *Log) decode(subject string, header nats.Header, body []byte, sequence u
 	}
 	out := message{Position: Position{l.id, sequence, m.Logged}, control: m.Control}
 	if err == nil && (m.Control == "" || m.Control == retiredControl) {
-		err = out.key.UnmarshalText([]byte(subject[len(l.subjects):]))
+		err = out.key.UnmarshalText([]byte(key))
 	}
 	if err != nil || m.Control == "" && (m.Fragment == nil || len(m.Identifiers) == 0) {
 		return message{}, fmt.Errorf("message %d of stream %s was not written by sdgate", sequence, streamName(l.name))
@@ -84,6 +89,8 @@ func (l *Log) Check(f *Fragment) error {
 		return err
 	case len(f.Identifiers) == 0:
 		return errors.New("the fragment has no identifier")
+	case len(f.Identifiers) > maxIdentifiers:
+		return fmt.Errorf("the fragment has %d identifiers, over the limit of %d", len(f.Identifiers), maxIdentifiers)
 	case len(header) > maxMeta:
 		return fmt.Errorf("the identifiers take %d bytes, over the limit of %d", len(header), maxMeta)
 	case size > l.MaxBody():

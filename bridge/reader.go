@@ -48,7 +48,8 @@ func (r *Reader) Position() Position { return r.position }
 func (r *Reader) Pending() uint64 { return r.pending }
 
 // Next returns the next fragment. At the log's end it waits up to wait for one, and
-// then returns nil. It returns ErrLost if the log no longer continues from here.
+// then returns nil. With no wait, the end is where it was at the last read. It returns
+// ErrLost if the log no longer continues from here.
 func (r *Reader) Next(ctx context.Context, wait time.Duration) (*Fragment, error) {
 	for deadline := time.Now().Add(wait); ; {
 		m, err := r.next(ctx, deadline)
@@ -90,11 +91,12 @@ func (r *Reader) next(ctx context.Context, deadline time.Time) (*message, error)
 }
 
 func (r *Reader) open(ctx context.Context) error {
-	r.reconnects = r.log.conn.nc.Stats().Reconnects
+	r.reconnects = r.log.conn.reconnects()
 	if err := r.log.Verify(ctx, r.position); err != nil {
 		return err
 	}
-	consumer, err := r.log.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+	// A request that is given up still makes its consumer, which nobody would delete.
+	consumer, err := r.log.stream.CreateConsumer(context.WithoutCancel(ctx), jetstream.ConsumerConfig{
 		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
 		OptStartSeq:       r.position.Sequence + 1,
 		AckPolicy:         jetstream.AckNonePolicy,
@@ -119,7 +121,7 @@ func (r *Reader) receive(ctx context.Context, wait time.Duration) (*message, err
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	msg, err := r.messages.Next(jetstream.NextContext(waiting))
-	if r.log.conn.nc.Stats().Reconnects != r.reconnects {
+	if r.log.conn.reconnects() != r.reconnects {
 		return nil, errBroken
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) {

@@ -4,20 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
-)
-
-// The bounds of one atomic batch. The server allows 1,000 messages.
-const (
-	maxBatch      = 1000
-	maxBatchBytes = 16 << 20
-	appendTimeout = 15 * time.Second
 )
 
 // ErrConflict means that another writer has appended to the log.
@@ -31,6 +18,8 @@ type Writer struct {
 	log   *Log
 	index *index
 	end   Position
+
+	reconnects uint64 // of the connection, when end was last verified
 }
 
 // Writer reads the headers of the whole log, and returns a writer at its end.
@@ -42,8 +31,25 @@ func (l *Log) Writer(ctx context.Context) (*Writer, error) {
 // End returns the position of the last message that the writer knows of.
 func (w *Writer) End() Position { return w.end }
 
-// CatchUp reads what others have appended.
+// verify looks for a rollback if the server may have restarted. Should the log have grown
+// back to the same sequence, an append's condition would not show it.
+func (w *Writer) verify(ctx context.Context) error {
+	reconnects := w.log.conn.reconnects()
+	if reconnects == w.reconnects {
+		return nil
+	}
+	err := w.log.Verify(ctx, w.end)
+	if err == nil {
+		w.reconnects = reconnects
+	}
+	return err
+}
+
+// CatchUp reads what others have appended. After ErrLost, drop the Writer and its Log.
 func (w *Writer) CatchUp(ctx context.Context) error {
+	if err := w.verify(ctx); err != nil {
+		return err
+	}
 	last, err := w.log.lastSequence(ctx)
 	if err != nil {
 		return err
@@ -105,6 +111,9 @@ func (w *Writer) control(ctx context.Context, name string) error {
 
 // Confirm returns nil if the leader says that the writer is at the log's end.
 func (w *Writer) Confirm(ctx context.Context) error {
+	if err := w.verify(ctx); err != nil {
+		return err
+	}
 	last, err := w.log.lastSequence(ctx)
 	if err == nil && last != w.end.Sequence {
 		return ErrConflict
@@ -118,12 +127,7 @@ func (w *Writer) Confirm(ctx context.Context) error {
 func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended int, err error) {
 	b := batch{Writer: w, logged: w.end.Logged, touched: map[Key]bool{}}
 	for _, f := range fragments {
-		// The index knows only committed messages, so a fragment that depends on the
-		// open batch starts the next.
-		ids := keysOf(f.Identifiers)
-		touches := append(w.index.sharing(ids), ids...)
-		if len(b.messages)+len(touches) >= maxBatch || b.bytes+len(f.Body) > maxBatchBytes ||
-			slices.ContainsFunc(touches, func(key Key) bool { return b.touched[key] }) {
+		if !b.takes(f) {
 			if err := b.commit(ctx); err != nil {
 				return appended, err
 			}
@@ -135,9 +139,6 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 		if err := b.addFragment(f, retired); err != nil {
 			return appended, err
 		}
-		for _, key := range touches {
-			b.touched[key] = true
-		}
 		appended++
 	}
 	if len(b.messages) == 0 {
@@ -145,72 +146,4 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 		return appended, w.Confirm(ctx)
 	}
 	return appended, b.commit(ctx)
-}
-
-// batch is the messages of one atomic append.
-type batch struct {
-	*Writer
-	messages  []*nats.Msg
-	fragments []*Fragment
-	touched   map[Key]bool
-	bytes     int
-	logged    time.Time
-}
-
-func (b *batch) addFragment(f *Fragment, retired []Key) error {
-	for _, key := range retired {
-		if err := b.add(key.String(), meta{Control: retiredControl}); err != nil {
-			return err
-		}
-	}
-	b.fragments = append(b.fragments, f)
-	return b.add(f.Key().String(), meta{Fragment: f})
-}
-
-func (b *batch) add(subject string, m meta) error {
-	if m.Logged = time.Now().UTC(); !m.Logged.After(b.logged) {
-		m.Logged = b.logged.Add(1)
-	}
-	msg, err := b.log.encode(subject, m)
-	if err != nil {
-		return err
-	}
-	b.messages, b.bytes, b.logged = append(b.messages, msg), b.bytes+msg.Size(), m.Logged
-	return nil
-}
-
-func (b *batch) commit(ctx context.Context) error {
-	if len(b.messages) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
-	defer cancel()
-
-	var err error
-	b.messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(b.end.Sequence, 10))
-	if len(b.messages) == 1 {
-		_, err = b.log.conn.js.PublishMsg(ctx, b.messages[0]) // a batch costs milliseconds more
-	} else {
-		_, err = jetstreamext.PublishMsgBatch(ctx, b.log.conn.js, b.messages)
-	}
-	if IsConflict(err) {
-		return ErrConflict
-	} else if err != nil {
-		return fmt.Errorf("append to log %s: %w", b.log.name, b.log.conn.Explain(err))
-	}
-
-	for _, f := range b.fragments {
-		b.index.put(f)
-	}
-	b.end.Sequence, b.end.Logged = b.end.Sequence+uint64(len(b.messages)), b.logged
-	b.messages, b.fragments, b.bytes = nil, nil, 0
-	clear(b.touched)
-	return nil
-}
-
-// IsConflict reports whether NATS refused a write because its condition did not hold.
-func IsConflict(err error) bool {
-	const wrongSequence, wrongSequenceInFlight = 10071, 10164
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (api.ErrorCode == wrongSequence || api.ErrorCode == wrongSequenceInFlight)
 }

@@ -100,7 +100,12 @@ func decode(key string, value []byte, revision uint64, r record) error {
 
 // update stores r if the key is as it was when r was read, and otherwise returns ErrConflict.
 func (s *Store) update(ctx context.Context, key string, r record) error {
-	return s.write(key, r, func(value []byte) (uint64, error) { return s.kv.Update(ctx, key, value, *r.stored()) })
+	return s.write(key, r, func(value []byte) (uint64, error) {
+		if *r.stored() == 0 {
+			return s.kv.Create(ctx, key, value) // also over the marker of a key deleted by hand
+		}
+		return s.kv.Update(ctx, key, value, *r.stored())
+	})
 }
 
 // put stores r whatever the key holds.

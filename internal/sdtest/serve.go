@@ -120,7 +120,7 @@ func (s *Source) listChanges(f *feed, header http.Header, r Request) (status int
 		if s.opts.Next != Loops {
 			query.Set("page", strconv.Itoa(r.Page+1))
 		}
-		fmt.Fprintf(f, `<link rel="next" href="%s?%s"/>`, FragmentsFeed, escape(query.Encode()))
+		fmt.Fprintf(&f.Buffer, `<link rel="next" href="%s?%s"/>`, FragmentsFeed, escape(query.Encode()))
 	}
 	for i := from; i < to; i++ {
 		c := changes[i]
@@ -148,7 +148,7 @@ type feed struct{ bytes.Buffer }
 
 func newFeed(kind Kind, now time.Time) *feed {
 	f := &feed{}
-	fmt.Fprintf(f, `<?xml version="1.0" encoding="utf-8"?>
+	fmt.Fprintf(&f.Buffer, `<?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom" xmlns:sdshare="%s">
 <id>urn:sdtest:%s</id><title>%[2]s</title><updated>%s</updated><author><name>sdtest</name></author>
 `, coreNamespace, kind[1:], now.Format(time.RFC3339))
@@ -156,7 +156,7 @@ func newFeed(kind Kind, now time.Time) *feed {
 }
 
 func (f *feed) entry(title string, updated time.Time, rest string) {
-	fmt.Fprintf(f, "<entry><id>urn:sdtest:%s:%d</id><title>%s</title><updated>%s</updated>%s</entry>\n",
+	fmt.Fprintf(&f.Buffer, "<entry><id>urn:sdtest:%s:%d</id><title>%s</title><updated>%s</updated>%s</entry>\n",
 		url.QueryEscape(title), updated.Unix(), escape(title), updated.Format(time.RFC3339), rest)
 }
 

@@ -1,0 +1,106 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+)
+
+// The bounds of one atomic batch. The server allows 1,000 messages.
+const (
+	maxBatch      = 1000
+	maxBatchBytes = 16 << 20
+	appendTimeout = 15 * time.Second
+
+	// A fragment may retire a resource for each of its identifiers, all in one batch.
+	maxIdentifiers = maxBatch - 1
+)
+
+// batch is the messages of one atomic append.
+type batch struct {
+	*Writer
+	messages  []*nats.Msg
+	fragments []*Fragment
+	touched   map[Key]bool
+	bytes     int
+	logged    time.Time
+}
+
+// takes reports whether f may join the batch. The index knows only committed messages, so
+// a fragment that depends on the open batch starts the next.
+func (b *batch) takes(f *Fragment) bool {
+	touches := b.index.touches(f)
+	return len(b.messages)+len(touches) < maxBatch && b.bytes+len(f.Body) <= maxBatchBytes &&
+		!slices.ContainsFunc(touches, func(key Key) bool { return b.touched[key] })
+}
+
+func (b *batch) addFragment(f *Fragment, retired []Key) error {
+	for _, key := range b.index.touches(f) {
+		b.touched[key] = true
+	}
+	for _, key := range retired {
+		if err := b.add(key.String(), meta{Control: retiredControl}); err != nil {
+			return err
+		}
+	}
+	b.fragments = append(b.fragments, f)
+	return b.add(f.Key().String(), meta{Fragment: f})
+}
+
+func (b *batch) add(subject string, m meta) error {
+	if m.Logged = time.Now().UTC(); !m.Logged.After(b.logged) {
+		m.Logged = b.logged.Add(1)
+	}
+	msg, err := b.log.encode(subject, m)
+	if err != nil {
+		return err
+	}
+	b.messages, b.bytes, b.logged = append(b.messages, msg), b.bytes+msg.Size(), m.Logged
+	return nil
+}
+
+func (b *batch) commit(ctx context.Context) error {
+	if len(b.messages) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
+	defer cancel()
+	err := b.verify(ctx)
+	if err != nil {
+		return err
+	}
+
+	b.messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(b.end.Sequence, 10))
+	if len(b.messages) == 1 {
+		_, err = b.log.conn.js.PublishMsg(ctx, b.messages[0]) // a batch costs milliseconds more
+	} else {
+		_, err = jetstreamext.PublishMsgBatch(ctx, b.log.conn.js, b.messages)
+	}
+	if IsConflict(err) {
+		return ErrConflict
+	} else if err != nil {
+		return fmt.Errorf("append to log %s: %w", b.log.name, b.log.conn.Explain(err))
+	}
+
+	for _, f := range b.fragments {
+		b.index.put(f)
+	}
+	b.end.Sequence, b.end.Logged = b.end.Sequence+uint64(len(b.messages)), b.logged
+	b.messages, b.fragments, b.bytes = nil, nil, 0
+	clear(b.touched)
+	return nil
+}
+
+// IsConflict reports whether NATS refused a write because its condition did not hold.
+func IsConflict(err error) bool {
+	const wrongSequence, wrongSequenceInFlight = 10071, 10164
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (api.ErrorCode == wrongSequence || api.ErrorCode == wrongSequenceInFlight)
+}

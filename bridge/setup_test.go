@@ -1,0 +1,137 @@
+package bridge_test
+
+import (
+	"crypto/sha256"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/sdtest"
+)
+
+const (
+	collection = "some.things"
+	streamName = "sdgate-log-some=things"
+)
+
+// rig is a log with a writer.
+type rig struct {
+	*bridge.Log
+	t      *testing.T
+	conn   *bridge.Conn
+	writer *bridge.Writer
+}
+
+func embedded(t *testing.T) *rig {
+	t.Parallel()
+	conn, _ := sdtest.Embedded(t)
+	return open(t, conn)
+}
+
+func external(t *testing.T, nats *sdtest.NATS) *rig {
+	conn, _ := sdtest.Connect(t, bridge.Options{URL: nats.URL})
+	return open(t, conn)
+}
+
+func open(t *testing.T, conn *bridge.Conn) *rig {
+	t.Helper()
+	log, err := conn.Log(t.Context(), collection)
+	must(t, err)
+	writer, err := log.Writer(t.Context())
+	must(t, err)
+	return &rig{log, t, conn, writer}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func expectError(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("the error is %v, want %v", err, want)
+	}
+}
+
+func expectText(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("the error is %v, want one with %q", err, want)
+	}
+}
+
+// fragments reads a shorthand. "a+b=1" has two identifiers and the body 1, "a=" is a
+// deletion, and "a=?" is one that counts only if a is present.
+func fragments(shorthand string) (all []*bridge.Fragment) {
+	for word := range strings.FieldsSeq(shorthand) {
+		names, body, _ := strings.Cut(word, "=")
+		digest := sha256.Sum256([]byte(body))
+		f := &bridge.Fragment{Digest: bridge.Key(digest[:]), IfPresent: body == "?", Deleted: body == "" || body == "?"}
+		if !f.Deleted {
+			f.Body = []byte(body)
+		}
+		for name := range strings.SplitSeq(names, "+") {
+			f.Identifiers = append(f.Identifiers, bridge.Identifier{Kind: bridge.SubjectIdentifier, IRI: name})
+		}
+		all = append(all, f)
+	}
+	return all
+}
+
+func shorthand(all []*bridge.Fragment) string {
+	var words []string
+	for _, f := range all {
+		var names []string
+		for _, id := range f.Identifiers {
+			names = append(names, id.IRI)
+		}
+		words = append(words, strings.Join(names, "+")+"="+string(f.Body))
+	}
+	return strings.Join(words, " ")
+}
+
+func (r *rig) append(shorthand string) int {
+	r.t.Helper()
+	n, err := r.writer.Append(r.t.Context(), fragments(shorthand))
+	must(r.t, err)
+	return n
+}
+
+func (r *rig) read(after bridge.Position) (all []*bridge.Fragment) {
+	r.t.Helper()
+	reader := r.Reader(after)
+	defer reader.Close()
+	for {
+		f, err := reader.Next(r.t.Context(), 0)
+		if must(r.t, err); f == nil {
+			return all
+		}
+		all = append(all, f)
+	}
+}
+
+func (r *rig) expect(want string) {
+	r.t.Helper()
+	if diff := cmp.Diff(want, shorthand(r.read(bridge.Position{}))); diff != "" {
+		r.t.Errorf("the log differs (-want +got):\n%.2000s", diff)
+	}
+}
+
+func (r *rig) stream() jetstream.Stream {
+	r.t.Helper()
+	stream, err := r.conn.JetStream().Stream(r.t.Context(), streamName)
+	must(r.t, err)
+	return stream
+}
+
+func (r *rig) awaitNATS() {
+	r.t.Helper()
+	sdtest.Eventually(r.t, "NATS to be back", func() bool { return r.conn.Check(r.t.Context()) == nil })
+}
