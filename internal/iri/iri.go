@@ -4,7 +4,10 @@
 // fragment and refuses some valid IRIs, each of which changes what a resource is called.
 package iri
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // IsAbsolute reports whether ref starts with a scheme.
 func IsAbsolute(ref string) bool {
@@ -41,14 +44,35 @@ func Resolve(base, ref string) string {
 	return b.scheme + b.authority + b.path + b.query + r.fragment
 }
 
+// ToURI percent-encodes what a URI cannot hold, and leaves all else as it is. Given a path
+// with such a character, net/url would encode all of it afresh, and turn %2F into a slash.
+func ToURI(ref string) string {
+	uri := make([]byte, 0, len(ref))
+	for i, c := range []byte(ref) {
+		stray := c == '%' && (i+2 >= len(ref) || strings.Trim(ref[i+1:i+3], "0123456789ABCDEFabcdef") != "")
+		if stray || c <= ' ' || c > '~' || strings.IndexByte("\"<>\\^`{|}", c) >= 0 {
+			uri = fmt.Appendf(uri, "%%%02X", c)
+		} else {
+			uri = append(uri, c)
+		}
+	}
+	return string(uri)
+}
+
 // Public returns an address without the parts that may be secret: its user, password,
 // query and fragment.
 func Public(address string) string {
+	p := split(WithoutUser(address))
+	return p.scheme + p.authority + p.path
+}
+
+// WithoutUser returns an address without its user and password.
+func WithoutUser(address string) string {
 	p := split(address)
 	if at := strings.LastIndexByte(p.authority, '@'); at >= 0 {
 		p.authority = "//" + p.authority[at+1:]
 	}
-	return p.scheme + p.authority + p.path
+	return p.scheme + p.authority + p.path + p.query + p.fragment
 }
 
 // parts are the pieces of a reference, each with its delimiter.

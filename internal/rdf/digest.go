@@ -53,6 +53,7 @@ func canonicalLabels(statements []Statement) map[string]string {
 	var edges []edge
 	seen := map[Statement]bool{}
 	for _, s := range statements {
+		s.Object.Language = strings.ToLower(s.Object.Language)
 		if (s.Subject.Kind == Blank || s.Object.Kind == Blank) && !seen[s] {
 			seen[s] = true
 			h := fnv.New64a()

@@ -23,6 +23,7 @@ type turtle struct {
 	*lexer
 	base     string
 	prefixes map[string]string
+	declared int // bytes in all prefixes, which a long base multiplies
 	nesting  int
 }
 
@@ -72,7 +73,11 @@ func (t *turtle) directive(name string) {
 		prefix := t.kept()
 		t.expect(':')
 		t.skipSpace()
+		t.declared -= len(t.prefixes[prefix])
 		t.prefixes[prefix] = t.resolve(t.base, t.iriRef())
+		if t.declared += len(t.prefixes[prefix]); t.declared > maxTerm {
+			t.fail(fmt.Sprintf("the prefixes are over the limit of %d MiB", maxTerm>>20))
+		}
 	default:
 		t.fail(fmt.Sprintf("expected a subject or a directive, found %.40q", name))
 	}

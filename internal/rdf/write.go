@@ -122,7 +122,7 @@ func appendDescription(dst []byte, statements []Statement, labels *Labels) ([]by
 	names := make([]string, len(statements))
 	for i, s := range statements {
 		space, local := splitPredicate(s.Predicate)
-		if local == "" || isReserved(strictxml.Name{Space: space, Local: local}, "li", "Description") {
+		if name := (strictxml.Name{Space: space, Local: local}); !name.IsWritable() || isReserved(name, "li", "Description") {
 			return nil, fmt.Errorf("RDF/XML has no name for the property %q", s.Predicate)
 		}
 		for _, text := range []string{s.Subject.Value, space, s.Object.Value, s.Object.Datatype} {

@@ -1,10 +1,12 @@
 package rdf
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -32,6 +34,19 @@ type xmlReader struct {
 	ids []string // the latest rdf:ID values, resolved
 }
 
+var languageTag = regexp.MustCompile(`^[a-zA-Z]+(-[a-zA-Z0-9]+)*$`)
+
+// emit refuses what XML allows and RDF does not, since no other syntax could carry it.
+func (x *xmlReader) emit(s Statement) error {
+	switch {
+	case !iri.IsAbsolute(s.Predicate):
+		return x.Errorf("the property %.60q is not an absolute IRI; check its namespace", s.Predicate)
+	case s.Object.Language != "" && !languageTag.MatchString(s.Object.Language):
+		return x.Errorf("xml:lang=%.40q is not a language tag", s.Object.Language)
+	}
+	return x.Emit(s)
+}
+
 // scope is what an element inherits.
 type scope struct {
 	base, language string
@@ -42,7 +57,7 @@ func (x *xmlReader) inherit(t *strictxml.Token, in scope) scope {
 		in.base = x.resolve(in.base, base)
 	}
 	if language, ok := t.Attr(strictxml.Namespace, "lang"); ok {
-		in.language = language
+		in.language = strings.ReplaceAll(strings.TrimSpace(language), "_", "-") // en_US, as a locale prints
 	}
 	return in
 }
@@ -76,7 +91,7 @@ func (x *xmlReader) nodes(in scope, each func(Term) error) error {
 
 // node reads a node element and returns what it describes.
 func (x *xmlReader) node(t strictxml.Token, in scope) (Term, error) {
-	if t.Name.Space == "" || isReserved(t.Name, "li") {
+	if !iri.IsAbsolute(t.Name.Space) || isReserved(t.Name, "li") {
 		return Term{}, x.Errorf("<%s> cannot describe a resource in RDF/XML", t.Name)
 	}
 	in = x.inherit(&t, in)
@@ -109,7 +124,7 @@ func (x *xmlReader) node(t strictxml.Token, in scope) (Term, error) {
 func (x *xmlReader) describe(subject Term, properties []Statement) error {
 	for _, s := range properties {
 		s.Subject = subject
-		if err := x.Emit(s); err != nil {
+		if err := x.emit(s); err != nil {
 			return err
 		}
 	}
@@ -136,7 +151,7 @@ func (x *xmlReader) properties(subject Term, outer scope) error {
 		if s.Object, err = x.object(t.Name, a, in); err != nil {
 			return err
 		}
-		if err := x.Emit(s); err != nil || a.seen&hasID == 0 {
+		if err := x.emit(s); err != nil || a.seen&hasID == 0 {
 			return err
 		}
 		return x.describe(a.id, []Statement{

@@ -19,8 +19,6 @@ import (
 	"github.com/sdgate/sdgate/internal/xtm"
 )
 
-var errHTML = errors.New("it is an HTML page")
-
 // Document is a fragment as it arrived, with what its feed entry said of it.
 type Document struct {
 	Identifiers []bridge.Identifier
@@ -39,7 +37,7 @@ func (d Document) Fragment() (*bridge.Fragment, error) {
 	if errors.Is(err, mime.ErrInvalidMediaParameter) {
 		err = nil
 	}
-	if err != nil || !strings.Contains(name, "/") || strings.HasPrefix(name, "multipart/") || strings.HasPrefix(name, "message/") {
+	if err != nil || !atomCarries(name) {
 		return nil, fmt.Errorf("%q is not a media type that Atom can carry", d.MediaType)
 	}
 	syntax := SyntaxOf(name)
@@ -83,20 +81,21 @@ func Deletion(ids []bridge.Identifier, mediaType, prefix string) *bridge.Fragmen
 	case RDFXML:
 		f.Body = []byte(rdf.OpenXML + rdf.CloseXML)
 	default:
-		if mime.FormatMediaType(f.MediaType, nil) == "" || !strings.Contains(f.MediaType, "/") {
+		if !atomCarries(f.MediaType) {
 			return Deletion(ids, RDFXMLType, prefix)
 		}
 	}
 	return f
 }
 
+// atomCarries reports whether content may have a media type: RFC 4287 rules out composite ones.
+func atomCarries(name string) bool {
+	top, _, ok := strings.Cut(mime.FormatMediaType(name, nil), "/")
+	return ok && top != "multipart" && top != "message"
+}
+
 // XTMVersionType returns the media type of a version of XTM.
 func XTMVersionType(version string) string { return XTMType + "; version=" + version }
-
-func looksLikeHTML(body []byte) bool {
-	head := strings.ToLower(string(bytes.TrimLeft(body[:min(len(body), 100)], " \t\r\n\uFEFF")))
-	return strings.HasPrefix(head, "<!doctype html") || strings.HasPrefix(head, "<html>") || strings.HasPrefix(head, "<html ")
-}
 
 // SyntaxOfRoot refines a generic XML type by the document's root element.
 func SyntaxOfRoot(syntax Syntax, root strictxml.Name) Syntax {
@@ -141,6 +140,9 @@ func (d Document) readXTM(f *bridge.Fragment, s *strictxml.Scanner, root strictx
 	if err != nil {
 		return err
 	}
+	if len(d.Identifiers) == 0 {
+		return errors.New("its entry has no identifier")
+	}
 	ids, found, bare := m.Match(d.Identifiers)
 	if !found && !m.IsEmpty() {
 		// A receiver would take this for a deletion.
@@ -173,7 +175,7 @@ func (d Document) readRDFXML(f *bridge.Fragment, s *strictxml.Scanner, root *str
 func (d Document) readRDF(f *bridge.Fragment, read func(*rdf.Parser) error) (base string, err error) {
 	var statements []rdf.Statement
 	size := 0
-	p := rdf.Parser{Base: d.Address, Emit: func(s rdf.Statement) error {
+	p := rdf.Parser{Base: iri.WithoutUser(d.Address), Emit: func(s rdf.Statement) error {
 		statements = append(statements, s)
 		if size += s.Size(); size > 1<<20+100*len(d.Body) {
 			return errors.New("its IRIs expand to over 100 times its size, which is the limit")
@@ -187,9 +189,9 @@ func (d Document) readRDF(f *bridge.Fragment, read func(*rdf.Parser) error) (bas
 	f.Digest, f.Deleted = bridge.Key(digest[:]), len(statements) == 0
 	switch p.Reliance {
 	case rdf.OnPath:
-		return iri.Public(d.Address), nil
+		return iri.Public(p.Base), nil
 	case rdf.OnQuery:
-		return d.Address, nil
+		return p.Base, nil
 	}
 	return "", nil
 }
@@ -214,8 +216,9 @@ func (d Document) readText(f *bridge.Fragment, syntax Syntax) error {
 	}
 
 	base, err := d.readRDF(f, func(p *rdf.Parser) error { return ReadRDF(p, syntax, bytes.NewReader(f.Body)) })
-	if f.Body = rdf.EscapeControls(f.Body); base != "" {
-		f.Body = append(append(rdf.AppendIRI([]byte("@base "), base), " .\n"...), f.Body...)
+	f.Body = rdf.EscapeControls(f.Body)
+	if directive := append(rdf.AppendIRI([]byte("@base "), base), " .\n"...); base != "" && !bytes.HasPrefix(f.Body, directive) {
+		f.Body = append(directive, f.Body...)
 	}
 	return err
 }

@@ -33,7 +33,7 @@ type Entry struct {
 	Links       []Link
 }
 
-// Link is a link with its address made absolute.
+// Link is a link with its address made absolute and fit for a request.
 type Link struct {
 	Rel  Rel    `json:"-"`
 	Type string `json:"type,omitempty"`
@@ -43,7 +43,7 @@ type Link struct {
 // ReadPage reads a feed that came from address. It fails unless the whole document is sound.
 //
 // It takes two passes. A strict one checks the XML and takes what gofeed would get wrong:
-// xml:base, ids, and the SDShare elements. It leaves plain Atom, which gofeed reads.
+// links, ids, and the SDShare elements. It leaves plain Atom, which gofeed reads.
 func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error) {
 	s, root, err := openFeed(r, opts)
 	if err != nil {
@@ -54,7 +54,9 @@ func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error
 	for t := range s.Children() {
 		switch {
 		case t.Name.Is(atomNamespace, "entry"):
-			p.entry(baseOf(&t, base))
+			if err := p.entry(baseOf(&t, base)); err != nil {
+				return nil, err
+			}
 		case t.Name.Is(atomNamespace, "link") && relOf(t.Get("rel")) == Next && t.Get("href") != "":
 			p.page.Next = target(&t, base)
 		case isPrefix(t.Name):
@@ -69,7 +71,10 @@ func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error
 	if err := s.Finish(); err != nil {
 		return nil, err
 	}
-	return &p.page, p.parseAtom()
+	if err := p.parseAtom(); err != nil {
+		return nil, err
+	}
+	return &p.page, nil
 }
 
 func openFeed(r io.Reader, opts strictxml.Options) (*strictxml.Scanner, strictxml.Token, error) {
@@ -84,10 +89,6 @@ func openFeed(r io.Reader, opts strictxml.Options) (*strictxml.Scanner, strictxm
 	return s, root, err
 }
 
-func isHTML(root strictxml.Token) bool {
-	return strings.EqualFold(root.Name.Local, "html") && (root.Name.Space == "" || root.Name.Space == "http://www.w3.org/1999/xhtml")
-}
-
 func isPrefix(n strictxml.Name) bool {
 	return n.Local == "ServerSrcLocatorPrefix" && isSDShare(n.Space)
 }
@@ -100,7 +101,7 @@ func baseOf(t *strictxml.Token, outer string) string {
 }
 
 func target(link *strictxml.Token, base string) string {
-	return iri.Resolve(baseOf(link, base), strings.TrimSpace(link.Get("href")))
+	return iri.ToURI(iri.Resolve(baseOf(link, base), strings.TrimSpace(link.Get("href"))))
 }
 
 type pageReader struct {
@@ -108,9 +109,10 @@ type pageReader struct {
 	page   Page
 	plain  []byte // the entries that gofeed has yet to read
 	parsed int
+	linked int64 // bytes in all links so far
 }
 
-func (p *pageReader) entry(base string) {
+func (p *pageReader) entry(base string) error {
 	var e Entry
 	p.plain = append(p.plain, "<entry>"...)
 	for t := range p.Children() {
@@ -123,22 +125,33 @@ func (p *pageReader) entry(base string) {
 			p.plain = appendElement(p.plain, "title", p.Text())
 		case t.Name.Local == "updated":
 			e.Stamp = strings.TrimSpace(p.Text())
-			if !ambiguousDate.MatchString(e.Stamp) {
+			if isExactDate(e.Stamp) {
 				p.plain = appendElement(p.plain, "updated", strings.ToUpper(e.Stamp))
 			}
 		case t.Name.Local == "link" && t.Get("href") != "":
-			p.plain = strictxml.AppendAttr(append(p.plain, "<link"...), "href", target(&t, base))
-			p.plain = strictxml.AppendAttr(strictxml.AppendAttr(p.plain, "rel", t.Get("rel")), "type", t.Get("type"))
-			p.plain = append(p.plain, "/>"...)
+			href := target(&t, base)
+			if p.linked += int64(len(href)); p.linked > 1<<20+100*p.Offset() {
+				return p.Errorf("its links expand to over 100 times its size, which is the limit")
+			}
+			e.Links = append(e.Links, Link{cmp.Or(relOf(t.Get("rel")), Alternate), strings.TrimSpace(t.Get("type")), href})
 		}
 	}
 	p.plain = append(p.plain, "</entry>"...)
 	e.Identifiers = distinct(e.Identifiers)
 	p.page.Entries = append(p.page.Entries, e)
+	return nil
 }
 
-// ambiguousDate matches dates such as 01/02/2024. A wrong guess at one could hide a change.
-var ambiguousDate = regexp.MustCompile(`^\d{1,2}[./-]\d{1,2}[./-]`)
+var (
+	ambiguousDay = regexp.MustCompile(`^\d{1,2}[./-]\d{1,2}[./-]`)
+	exactTime    = regexp.MustCompile(`(?i)\d:\d\d:\d\d([.,]\d+)? ?(Z|UTC|GMT|[+-]\d\d:?(\d\d)?)?$`)
+)
+
+// isExactDate reports whether a date can be read without guessing. A wrong guess at
+// 01/02/2024, at the zone IST or at a missing time of day could hide a change.
+func isExactDate(stamp string) bool {
+	return exactTime.MatchString(stamp) && !ambiguousDay.MatchString(stamp)
+}
 
 func (p *pageReader) parseAtom() error {
 	feed, err := new(atom.Parser).Parse(io.MultiReader(strings.NewReader("<feed>"), bytes.NewReader(p.plain), strings.NewReader("</feed>")))
@@ -155,9 +168,6 @@ func (p *pageReader) parseAtom() error {
 		// The epoch, or a date before it, is what a server writes when it has none.
 		if t := parsed.UpdatedParsed; t != nil && t.Year() > 1970 {
 			e.Updated = *t
-		}
-		for _, link := range parsed.Links {
-			e.Links = append(e.Links, Link{relOf(link.Rel), strings.TrimSpace(link.Type), link.Href})
 		}
 	}
 	p.plain, p.parsed = p.plain[:0], len(p.page.Entries)

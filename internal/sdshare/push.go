@@ -86,7 +86,7 @@ func appendHead(out []byte, id, title, updated string) []byte {
 
 func appendElement(out []byte, name, text string) []byte {
 	out = append(append(append(out, '<'), name...), '>')
-	return append(append(append(strictxml.AppendText(out, text), "</"...), name...), '>')
+	return append(append(append(strictxml.AppendText(out, strictxml.Carriable(text)), "</"...), name...), '>')
 }
 
 // wholeSeconds is the one form of date that every peer reads.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/net/html/charset"
@@ -21,7 +22,7 @@ func UTF8(r io.Reader, label string) (io.Reader, error) {
 	decoder := transform.Transformer(transform.Nop)
 	if label != "" {
 		enc, name := charset.Lookup(label)
-		if enc == nil {
+		if enc == nil || name == "replacement" { // that one turns any text into U+FFFD
 			return nil, fmt.Errorf("unknown character encoding %q", label)
 		}
 		if name != "utf-8" {
@@ -59,13 +60,21 @@ func (in *input) decodeAs(label string) error {
 	return err
 }
 
-// declared is called with the encoding that the XML declaration names.
-func (in *input) declared(label string, _ io.Reader) (io.Reader, error) {
-	// A declaration that could be read as ASCII is not in UTF-16, though .NET often says so.
-	if in.settled || strings.HasPrefix(strings.ToLower(label), "utf-16") {
-		return in, nil
+var declaredEncoding = regexp.MustCompile(`encoding\s*=\s*["']([^"']*)`)
+
+// declare switches to the encoding that the XML declaration names. The decoder would
+// overlook one with blanks around its equals sign.
+func (in *input) declare(declaration []byte) error {
+	m := declaredEncoding.FindSubmatch(declaration)
+	if m == nil || in.settled {
+		return nil
 	}
-	return in, in.decodeAs(label)
+	in.settled = true
+	// A declaration that could be read as ASCII is not in UTF-16, though .NET often says so.
+	if label := strings.ToLower(string(m[1])); label != "utf-8" && !strings.HasPrefix(label, "utf-16") {
+		return in.decodeAs(label)
+	}
+	return nil
 }
 
 func (in *input) ReadByte() (byte, error) {

@@ -59,7 +59,7 @@ func Open(r io.Reader, opts Options) (*Scanner, Token, error) {
 		maxDepth: cmp.Or(opts.MaxDepth, DefaultMaxDepth),
 		scope:    map[string][]use{},
 	}
-	s.dec.CharsetReader = in.declared
+	s.dec.CharsetReader = func(string, io.Reader) (io.Reader, error) { return in, nil } // see input.declare
 	root, err := s.Next()
 	return s, root, err
 }
@@ -92,6 +92,9 @@ func (s *Scanner) Err() error {
 // Depth returns the number of open elements.
 func (s *Scanner) Depth() int { return len(s.open) }
 
+// Offset returns the number of bytes read so far, counted in UTF-8.
+func (s *Scanner) Offset() int64 { return s.in.read }
+
 // Errorf returns an error that names the line the scanner has reached.
 func (s *Scanner) Errorf(format string, args ...any) error {
 	line, _ := s.dec.InputPos()
@@ -115,10 +118,13 @@ func (s *Scanner) read() (Token, error) {
 	case xml.Comment:
 		return s.aside(Token{Kind: Comment, Text: string(t)})
 	case xml.ProcInst:
-		if s.rootSeen && strings.EqualFold(t.Target, "xml") {
+		if !strings.EqualFold(t.Target, "xml") {
+			return s.aside(Token{Kind: Instruction, Name: Name{Local: t.Target}, Text: string(t.Inst)})
+		}
+		if s.rootSeen {
 			return Token{}, s.Errorf("an XML declaration stands inside or after the document")
 		}
-		return s.aside(Token{Kind: Instruction, Name: Name{Local: t.Target}, Text: string(t.Inst)})
+		return Token{}, s.in.declare(t.Inst)
 	case xml.Directive:
 		return Token{}, s.doctype(string(t))
 	}

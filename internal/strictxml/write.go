@@ -1,8 +1,12 @@
 package strictxml
 
 import (
+	"encoding/xml"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 // AppendText appends s as character data. A carriage return becomes a reference,
@@ -15,6 +19,27 @@ func AppendText[T string | []byte](dst []byte, s T) []byte {
 func AppendAttr(dst []byte, name, value string) []byte {
 	dst = append(append(append(dst, ' '), name...), `="`...)
 	return append(appendEscaped(dst, value, &attrEscapes), '"')
+}
+
+// Carriable returns an IRI with what XML cannot carry percent-encoded: control characters
+// and invalid UTF-8. No valid IRI holds either.
+func Carriable(iri string) string {
+	if utf8.ValidString(iri) && IndexIllegal(iri) < 0 {
+		return iri
+	}
+	var out []byte
+	for iri != "" {
+		r, size := utf8.DecodeRuneInString(iri)
+		for _, b := range []byte(iri[:size]) {
+			if IsIllegal(r) || r == utf8.RuneError && size == 1 {
+				out = fmt.Appendf(out, "%%%02X", b)
+			} else {
+				out = append(out, b)
+			}
+		}
+		iri = iri[size:]
+	}
+	return string(out)
 }
 
 // These are the escapes of Canonical XML.
@@ -64,6 +89,14 @@ func (t *Token) Append(dst []byte) []byte {
 	default:
 		return AppendText(dst, t.Text)
 	}
+}
+
+// IsWritable reports whether an element can have this namespace and local name, given a
+// prefix. Most parsers allow fewer letters in a name than the newest edition of XML does.
+func (n Name) IsWritable() bool {
+	token, _ := xml.NewDecoder(strings.NewReader("<" + n.Local + ">")).RawToken() // no token if the name is refused
+	start, _ := token.(xml.StartElement)
+	return startsName(n.Local) && start.Name.Local == n.Local && n.Space != xmlnsNamespace && n.Space != Namespace
 }
 
 func (n Name) append(dst []byte) []byte {

@@ -29,7 +29,7 @@ func Deletion(version string, ids []bridge.Identifier) []byte {
 		out = append(out, "<subjectIdentity>"...)
 	}
 	for _, id := range ids {
-		out = append(strictxml.AppendAttr(append(out, "<"+names[rank(id)]...), attr, id.IRI), "/>"...)
+		out = append(strictxml.AppendAttr(append(out, "<"+names[rank(id)]...), attr, strictxml.Carriable(id.IRI)), "/>"...)
 	}
 	if version == V10 {
 		out = append(out, "</subjectIdentity>"...)

@@ -3,6 +3,7 @@
 package xtm
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -92,11 +93,18 @@ func Read(s *strictxml.Scanner, root strictxml.Token, prefix string) (*Map, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := check(tree); err != nil {
+		return nil, err
+	}
+	if int64(len(m.base))*int64(count(tree)) > 1<<20+100*s.Offset() {
+		return nil, errors.New("its base is so long that its identifiers expand to over 100 times its size, which is the limit")
+	}
 	m.root = tree
-	return m, m.index()
+	m.index()
+	return m, nil
 }
 
-func (m *Map) index() error {
+func (m *Map) index() {
 	for n := range m.root.Elements() {
 		switch {
 		case n.Name.Is(m.root.Name.Space, "topic"):
@@ -104,8 +112,6 @@ func (m *Map) index() error {
 			t.elements = append(t.elements, n)
 		case n.Name.Is(m.root.Name.Space, "association"):
 			m.associations = append(m.associations, n)
-		case !n.Name.Is(m.root.Name.Space, "itemIdentity") && !n.Name.Is(m.root.Name.Space, "reifier") && !n.Name.Is(m.root.Name.Space, "mergeMap"):
-			return fmt.Errorf("<%s> does not belong in a topicMap", n.Name)
 		}
 	}
 	for _, a := range m.associations {
@@ -116,7 +122,6 @@ func (m *Map) index() error {
 		}
 	}
 	m.topics = slices.DeleteFunc(m.topics, func(t *topic) bool { return t.merged != nil })
-	return nil
 }
 
 // topicFor returns the topic with these identifiers, making or merging topics as needed.
