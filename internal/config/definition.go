@@ -1,0 +1,89 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// The two sections of a file.
+const (
+	collections = "collections"
+	subscribers = "subscribers"
+)
+
+// definition is one collection or subscriber as it was written, with its secrets unresolved.
+type definition struct {
+	entry
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+	Tree *node  `json:"tree"`
+
+	fromEnv bool
+}
+
+// entry names a collection or a subscriber.
+type entry struct {
+	Section string `json:"section"`
+	Name    string `json:"name"`
+}
+
+func (e entry) String() string { return e.Section + "." + e.Name }
+
+// A name goes into subjects, keys, URLs and labels as it is.
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+
+const nameRule = "a name has up to 63 letters a to z, digits, and . _ - and starts with a letter or digit"
+
+// definitionsIn returns what a file defines. If there are problems, it may be meant to define more.
+func definitionsIn(file string, content []byte) (defs []definition, problems []Problem) {
+	documents, problem := parse(content)
+	if problem != nil {
+		problem.File = file
+		return nil, []Problem{*problem}
+	}
+	d := &decoder{file: file}
+	section := func(name string) reader {
+		return func(n *node) {
+			d.each(n, func(f field) {
+				if !validName.MatchString(f.Key) {
+					d.fail(f.Line, fmt.Sprintf("%q cannot be used: %s", keyOnly(f.Key), nameRule))
+					return
+				}
+				defs = append(defs, definition{entry: entry{name, f.Key}, File: file, Line: f.Line, Tree: f.Value})
+			})
+		}
+	}
+	for _, document := range documents {
+		d.block(keys{collections: section(collections), subscribers: section(subscribers)})(document)
+	}
+	return defs, d.problems
+}
+
+// nextPair finds the comma that starts another name=url, since a URL may hold commas too.
+var nextPair = regexp.MustCompile(`,\s*(?:[^\s,=/?&]+\s*=\s*(?i:https?:|\$\{)|$)`)
+
+// definitionsOf returns what SDGATE_SOURCES or SDGATE_SUBSCRIBERS defines.
+func definitionsOf(variable, section, list string) (defs []definition, problems []Problem) {
+	for list != "" {
+		pair := list
+		if at := nextPair.FindStringIndex(list); at != nil {
+			pair, list = list[:at[0]], strings.TrimSpace(list[at[0]+1:])
+		} else {
+			list = ""
+		}
+		name, address, found := strings.Cut(pair, "=")
+		if name = strings.TrimSpace(name); !found || !validName.MatchString(name) {
+			problems = append(problems, Problem{File: variable, Message: "must be name=url,name=url, where " + nameRule})
+			continue
+		}
+		tree := &node{Fields: []field{{Key: "url", Value: &node{Text: &address}}}}
+		if section == collections {
+			tree = &node{Fields: []field{{Key: "poll", Value: tree}}}
+		} else {
+			tree.Fields = append(tree.Fields, field{Key: collections, Value: &node{Text: new(everyCollection)}})
+		}
+		defs = append(defs, definition{entry: entry{section, name}, File: variable, Tree: tree, fromEnv: true})
+	}
+	return defs, problems
+}
