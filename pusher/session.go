@@ -116,13 +116,16 @@ var errStale = errors.New("the checkpoint has changed")
 
 // prepare takes in what has happened outside since the last round.
 func (s *session) prepare(ctx context.Context) error {
+	if err := s.obey(ctx); err != nil {
+		return err
+	}
 	if time.Since(s.refreshed) > refreshEvery {
 		if err := s.refresh(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.obey(ctx); err != nil || !s.checkpoint.AwaitsLoad {
-		return err
+	if !s.checkpoint.AwaitsLoad {
+		return nil
 	}
 	loaded, err := s.log.Loaded(ctx)
 	if loaded.Sequence == 0 {

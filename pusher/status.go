@@ -43,7 +43,8 @@ type Status struct {
 	LastError   string    `json:"lastError,omitempty"` // kept after it has passed
 	NextRetry   time.Time `json:"nextRetry,omitzero"`
 
-	Parked []Parked `json:"parked,omitempty"`
+	ParkedCount int      `json:"parkedCount"`
+	Parked      []Parked `json:"parked,omitempty"`
 
 	// Warning says what the subscriber may lack.
 	Warning string `json:"warning,omitempty"`
@@ -119,6 +120,7 @@ func (s *session) publish(pause time.Duration) {
 			r.suspects = bridge.Backlog{Count: r.suspects.Count + 1, Oldest: cmp.Or(r.suspects.Oldest, a.Position.Logged)}
 		}
 	}
+	r.ParkedCount = len(r.Parked)
 
 	if r.NextRetry = (time.Time{}); s.trouble != nil {
 		if r.NextRetry = time.Now().Add(pause).UTC(); pause == 0 && s.aside.probeAt.After(r.NextRetry) {

@@ -1,0 +1,125 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/poller"
+	"github.com/sdgate/sdgate/pusher"
+)
+
+// Status is how the whole gateway is doing, as one replica sees it. It holds no secret.
+type Status struct {
+	Healthy  bool      `json:"healthy"`
+	Time     time.Time `json:"time"`
+	Replica  string    `json:"replica"`
+	Replicas []string  `json:"replicas"`
+	Error    string    `json:"error,omitempty"` // why this replica is not ready
+
+	Collections []CollectionStatus `json:"collections"`
+	Deliveries  []DeliveryStatus   `json:"deliveries"`
+	Config      ConfigStatus       `json:"config"`
+}
+
+// CollectionStatus is how a collection comes in.
+type CollectionStatus struct {
+	Name    string `json:"name"`
+	Source  string `json:"source,omitempty"` // empty if it is received
+	Served  bool   `json:"served"`
+	Healthy bool   `json:"healthy"`
+	Replica string `json:"replica,omitempty"`
+	Error   string `json:"error,omitempty"`
+	poller.Status
+}
+
+// DeliveryStatus is how one collection goes out to one subscriber.
+type DeliveryStatus struct {
+	Subscriber string `json:"subscriber"`
+	Collection string `json:"collection"`
+	URL        string `json:"url"`
+	Healthy    bool   `json:"healthy"`
+	Replica    string `json:"replica,omitempty"`
+	Error      string `json:"error,omitempty"` // the present one
+	pusher.Status
+}
+
+// ConfigStatus is the configuration in force on the replica that answers.
+type ConfigStatus struct {
+	Loaded time.Time `json:"loaded"`
+	Errors []string  `json:"errors,omitempty"`
+	config.Summary
+}
+
+// Status asks every worker, wherever it runs.
+func (g *Gateway) Status(ctx context.Context) Status {
+	var cfg *config.Config
+	s := Status{Time: time.Now().UTC(), Replica: g.replica, Error: textOf(g.Ready())}
+	g.locked(func() { cfg, s.Config.Loaded, s.Replicas = g.config, g.loaded, g.share.Replicas })
+	s.describe(cfg)
+
+	var asking errgroup.Group
+	asking.SetLimit(64)
+	for i := range s.Collections {
+		asking.Go(func() error { g.fillCollection(ctx, &s.Collections[i]); return nil })
+	}
+	for i := range s.Deliveries {
+		asking.Go(func() error { g.fillDelivery(ctx, &s.Deliveries[i]); return nil })
+	}
+	_ = asking.Wait()
+
+	s.Healthy = s.Error == "" && len(s.Config.Errors) == 0 &&
+		!slices.ContainsFunc(s.Collections, func(c CollectionStatus) bool { return !c.Healthy }) &&
+		!slices.ContainsFunc(s.Deliveries, func(d DeliveryStatus) bool { return !d.Healthy })
+	return s
+}
+
+// describe lists what is configured.
+func (s *Status) describe(cfg *config.Config) {
+	s.Config.Summary, s.Collections, s.Deliveries = cfg.Summary(), []CollectionStatus{}, []DeliveryStatus{}
+	for _, problem := range cfg.Problems {
+		s.Config.Errors = append(s.Config.Errors, problem.Error())
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Collections)) {
+		c := CollectionStatus{Name: name, Served: cfg.Collections[name].Serve != nil}
+		if poll := cfg.Collections[name].Poll; poll != nil {
+			c.Source = iri.Public(poll.URL)
+		}
+		s.Collections = append(s.Collections, c)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Subscribers)) {
+		subscriber := cfg.Subscribers[name]
+		for _, collection := range cfg.CollectionsOf(subscriber) {
+			s.Deliveries = append(s.Deliveries, DeliveryStatus{Subscriber: name, Collection: collection, URL: iri.Public(subscriber.URL)})
+		}
+	}
+}
+
+func (g *Gateway) fillCollection(ctx context.Context, c *CollectionStatus) {
+	if c.Source == "" {
+		c.Healthy = true
+		return
+	}
+	a := g.ask(ctx, question{Job: pollJob(c.Name)})
+	if c.Replica, c.Error = a.Replica, a.Error; a.Poll != nil {
+		c.Status = *a.Poll
+	}
+	c.Healthy = c.Error == "" && c.FailingCount == 0
+}
+
+func (g *Gateway) fillDelivery(ctx context.Context, d *DeliveryStatus) {
+	a := g.ask(ctx, question{Job: pushJob(d.Subscriber, d.Collection)})
+	if d.Replica, d.Error = a.Replica, a.Error; a.Push != nil {
+		d.Status = *a.Push
+	}
+	if d.State = cmp.Or(d.State, pusher.Starting); d.Error != "" && d.State != pusher.Blocked {
+		d.State = pusher.Failing
+	}
+	d.Healthy = d.State != pusher.Failing && d.State != pusher.Blocked && d.ParkedCount == 0
+}
