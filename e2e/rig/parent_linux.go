@@ -1,0 +1,6 @@
+package rig
+
+import "syscall"
+
+// diesWithParent covers a test process that panics or times out, and so runs no cleanup.
+func diesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
