@@ -136,8 +136,7 @@ func TestGoesOnAfterTheWholeStoreIsRolledBack(t *testing.T) {
 
 	nats.Stop()
 	r.until("the outage to be explained", func() bool {
-		_, err := r.poll()
-		return err != nil && strings.Contains(err.Error(), "NATS is unreachable")
+		return r.err != nil && strings.Contains(r.err.Error(), "NATS is unreachable")
 	})
 }
 

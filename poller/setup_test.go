@@ -3,7 +3,9 @@ package poller_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -35,6 +37,7 @@ type rig struct {
 	store  *state.Store
 	cfg    poller.Config
 	poller *poller.Poller
+	err    error // of the last round that until did
 }
 
 func newRig(t *testing.T, opts sdtest.SourceOptions) *rig {
@@ -48,15 +51,23 @@ func newRig(t *testing.T, opts sdtest.SourceOptions) *rig {
 	return r
 }
 
-// together runs each case as a subtest, all at once. They mostly wait, and t.Parallel
-// would let only as many do so as there are cores.
+// TestMain runs more tests at once than there are cores, since they mostly wait.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "12"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// together runs each case as a parallel subtest.
 func together[Case any](t *testing.T, cases map[string]Case, run func(*testing.T, Case)) {
 	t.Parallel()
-	var running sync.WaitGroup
 	for name, c := range cases {
-		running.Go(func() { t.Run(name, func(t *testing.T) { run(t, c) }) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run(t, c)
+		})
 	}
-	running.Wait()
 }
 
 func (r *rig) connect(settings httpclient.Settings, allowHosts ...string) {
@@ -90,36 +101,29 @@ func (r *rig) poll() (pause time.Duration, err error) {
 	return r.poller.Poll(r.t.Context())
 }
 
+// until polls until done returns true.
 func (r *rig) until(what string, done func() bool) {
 	r.t.Helper()
-	var last error
-	defer func() {
-		if r.t.Failed() {
-			r.t.Logf("last error: %v; status: %+v", last, r.poller.Status())
+	for deadline := time.Now().Add(sdtest.Patience); ; {
+		if _, r.err = r.poll(); done() {
+			return
 		}
-	}()
-	sdtest.Eventually(r.t, what, func() bool {
-		_, last = r.poll()
-		return done()
-	})
+		if time.Now().After(deadline) {
+			r.t.Fatalf("polled in vain for %s\nerror: %v\nstatus: %+v\n%s", what, r.err, r.poller.Status(), sdtest.Diff(r.State(), r.logged()))
+		}
+	}
 }
 
 // converge polls until the log holds what the source holds.
 func (r *rig) converge() {
 	r.t.Helper()
-	sdtest.Converge(r.t, r.State, func() map[string]string {
-		_, _ = r.poll() // only the outcome matters
-		return r.logged()
-	})
+	r.until("the source's state", func() bool { return maps.Equal(r.State(), r.logged()) })
 }
 
 // settle polls until a walk leaves nothing to fetch.
 func (r *rig) settle() {
 	r.t.Helper()
-	sdtest.Eventually(r.t, "nothing to be waiting", func() bool {
-		_, err := r.poll()
-		return err == nil && r.poller.Status().Waiting == 0
-	})
+	r.until("nothing to be waiting", func() bool { return r.err == nil && r.poller.Status().Waiting == 0 })
 }
 
 // expectQuiet checks that the poller comes to rest with the source's state, and stays so.
