@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -58,7 +59,7 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	password, _ := u.User.Password()
 	user, password := cmp.Or(s.Username, u.User.Username()), cmp.Or(s.Password, password)
 	basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
-	secrets := []string{password, s.Bearer}
+	secrets := append(secretsIn(u), password, s.Bearer)
 	if s.Bearer != "" {
 		t.headers.Set("Authorization", "Bearer "+s.Bearer)
 	} else if user != "" || password != "" {
@@ -68,12 +69,6 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	for name, value := range s.Headers {
 		t.headers.Set(name, value)
 		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
-	}
-	secrets = append(secrets, u.RawQuery)
-	for _, values := range u.Query() {
-		for _, value := range values {
-			secrets = append(secrets, value, url.QueryEscape(value))
-		}
 	}
 	u.User = nil
 	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets)}, nil
@@ -96,6 +91,19 @@ func (s Settings) TLS() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+// secretsIn returns a URL's password and query values, in each form that a server may echo.
+// A user with no password, or a query name with no value, is itself the secret.
+func secretsIn(u *url.URL) []string {
+	password, _ := u.User.Password()
+	secrets := []string{cmp.Or(password, u.User.Username()), u.RawQuery}
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		raw := pair[strings.IndexByte(pair, '=')+1:]
+		value, _ := url.QueryUnescape(raw) // a malformed one has only its raw form
+		secrets = append(secrets, raw, value, url.QueryEscape(value))
+	}
+	return secrets
 }
 
 // redactor leaves values of up to three characters, which are no secret and would
@@ -139,6 +147,9 @@ func origin(u *url.URL) string {
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	host := req.URL.Hostname()
 	if !slices.ContainsFunc(t.hosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
+		if req.Body != nil {
+			_ = req.Body.Close() // as RoundTripper requires
+		}
 		return nil, fmt.Errorf("refused to go to another host, %q; if it is trusted, add it to poll.allowHosts", host)
 	}
 	req = req.Clone(req.Context())
@@ -147,9 +158,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if origin(req.URL) != t.origin {
 		return t.away.RoundTrip(req)
 	}
-	for name, values := range t.headers {
-		req.Header[name] = values
-	}
+	maps.Copy(req.Header, t.headers)
 	req.Host = cmp.Or(t.headers.Get("Host"), req.Host)
 	return t.home.RoundTrip(req)
 }

@@ -3,6 +3,7 @@ package retry
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -36,7 +37,7 @@ const maxAsked = time.Hour
 // A date is read against the response's own Date, since clocks differ.
 func Asked(h http.Header) time.Duration {
 	value := strings.TrimSpace(h.Get("Retry-After"))
-	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+	if seconds, err := strconv.ParseUint(value, 10, 64); !errors.Is(err, strconv.ErrSyntax) {
 		return time.Duration(min(seconds, uint64(maxAsked/time.Second))) * time.Second
 	}
 	until, err := http.ParseTime(value)

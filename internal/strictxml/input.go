@@ -2,6 +2,7 @@ package strictxml
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"regexp"
@@ -91,13 +92,19 @@ func (in *input) ReadByte() (byte, error) {
 		return b, nil
 	}
 	switch {
-	case b == '&':
+	case b == '&' && !in.isVerbatim():
 		in.ref = len(in.raw)
 	case b == ';' && in.ref > 0:
 		err = in.entities.charge(string(in.raw[in.ref:len(in.raw)-1]), in.read)
 		in.ref = 0
 	}
 	return b, err
+}
+
+// isVerbatim reports whether the token is one in which an ampersand starts no reference:
+// a CDATA section, a comment or a processing instruction.
+func (in *input) isVerbatim() bool {
+	return bytes.HasPrefix(in.raw, []byte("<!")) || bytes.HasPrefix(in.raw, []byte("<?"))
 }
 
 // Read makes input an io.Reader. The decoder itself uses only ReadByte.
