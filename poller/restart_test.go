@@ -160,6 +160,7 @@ func TestPollerThatWasTakenOverCannotAppend(t *testing.T) {
 	sdtest.Eventually(t, "the fetch to hang", func() bool { return r.Fetches(a) == 2 })
 
 	r.Intercept(nil)
+	r.PutAt(a, "first", past.Add(2*time.Hour)) // so that the successor has no fragment to append
 	r.restart()
 	r.settle()
 	close(release)
@@ -169,7 +170,7 @@ func TestPollerThatWasTakenOverCannotAppend(t *testing.T) {
 	if _, err := late.Poll(t.Context()); !errors.Is(err, state.ErrTakenOver) {
 		t.Errorf("the next round ended with %v, want ErrTakenOver", err)
 	}
-	r.expectLogged(map[string]string{a: "second"})
+	r.expectLogged(map[string]string{a: "first"})
 }
 
 func TestConvergesUnderRandomChangesFaultsAndRestarts(t *testing.T) {
