@@ -22,6 +22,7 @@ const (
 type rig struct {
 	*bridge.Log
 	t      *testing.T
+	name   string
 	conn   *bridge.Conn
 	writer *bridge.Writer
 }
@@ -39,11 +40,16 @@ func external(t *testing.T, nats *sdtest.NATS) *rig {
 
 func open(t *testing.T, conn *bridge.Conn) *rig {
 	t.Helper()
-	log, err := conn.Log(t.Context(), collection)
+	return openNamed(t, conn, collection)
+}
+
+func openNamed(t *testing.T, conn *bridge.Conn, name string) *rig {
+	t.Helper()
+	log, err := conn.Log(t.Context(), name)
 	must(t, err)
 	writer, err := log.Writer(t.Context())
 	must(t, err)
-	return &rig{log, t, conn, writer}
+	return &rig{log, t, name, conn, writer}
 }
 
 func must(t *testing.T, err error) {

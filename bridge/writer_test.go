@@ -57,7 +57,7 @@ var inEveryWay = map[string]func(r *rig, shorthand string) int{
 	},
 	"each by a new writer": func(r *rig, shorthand string) (n int) {
 		for word := range strings.FieldsSeq(shorthand) {
-			n += open(r.t, r.conn).append(word)
+			n += openNamed(r.t, r.conn, r.name).append(word)
 		}
 		return n
 	},
@@ -75,7 +75,7 @@ func TestLogHoldsTheNewestStateOfEachResource(t *testing.T) {
 		"a change moves to the end":      {"a=1 b=1 a=2", 3, "b=1 a=2"},
 		"an equal one is left out":       {"a=1 b=1 a=1", 2, "a=1 b=1"},
 		"there and back":                 {"a=1 a=2 a=1", 3, "a=1"},
-		"a deletion stays, once":         {"a=1 a= b= a=", 3, "a= b="},
+		"a deletion stays once":          {"a=1 a= b= a=", 3, "a= b="},
 		"made again":                     {"a=1 a= a=1", 3, "a=1"},
 		"deleted if present":             {"a=1 a=? b=? a=?", 2, "a="},
 		"identifiers in any order":       {"a+b=1 b+a=1", 1, "a+b=1"},
@@ -88,12 +88,11 @@ func TestLogHoldsTheNewestStateOfEachResource(t *testing.T) {
 	} {
 		for way, appendAll := range inEveryWay {
 			t.Run(name+"/"+way, func(t *testing.T) {
-				r := open(t, conn)
+				r := openNamed(t, conn, strings.ReplaceAll(name+way, " ", "-"))
 				if n := appendAll(r, c.appended); n != c.changes {
 					t.Errorf("%d changes, want %d", n, c.changes)
 				}
 				r.expect(c.want)
-				must(t, conn.JetStream().DeleteStream(t.Context(), streamName))
 			})
 		}
 	}
