@@ -160,13 +160,21 @@ func (d Document) readRDFXML(f *bridge.Fragment, s *strictxml.Scanner, root *str
 	if err != nil {
 		return err
 	}
-	// Nearly any XML, an error report too, reads as a description of something unnamed.
-	_, about := root.Attr(rdf.Namespace, "about")
-	if _, id := root.Attr(rdf.Namespace, "ID"); !about && !id && !root.Name.Is(rdf.Namespace, "RDF") {
-		return fmt.Errorf("the root is <%s>, which is not rdf:RDF and has no rdf:about", root.Name)
+	if err := checkRDFRoot(root); err != nil {
+		return err
 	}
 	if base != "" {
 		root.SetXML("base", baseOf(root, base))
+	}
+	return nil
+}
+
+// checkRDFRoot is needed because nearly any XML, an error report too, reads as a
+// description of something unnamed.
+func checkRDFRoot(root *strictxml.Token) error {
+	_, about := root.Attr(rdf.Namespace, "about")
+	if _, id := root.Attr(rdf.Namespace, "ID"); !about && !id && !root.Name.Is(rdf.Namespace, "RDF") {
+		return fmt.Errorf("the root is <%s>, which is not rdf:RDF and has no rdf:about", root.Name)
 	}
 	return nil
 }

@@ -16,9 +16,14 @@ func Empty(version string) []byte {
 // Deletion returns a topic map whose one topic has only its identifiers, which is a
 // deletion to a receiver of pushes.
 func Deletion(version string, ids []bridge.Identifier) []byte {
+	return identified(version, "deleted-", ids)
+}
+
+// identified returns a topic map with one topic, whose local id starts with label.
+func identified(version, label string, ids []bridge.Identifier) []byte {
 	// Topics with the same local id merge at the receiver, so this one's is its own.
 	key := bridge.KeyOf(ids)
-	out := append(openMap(version), `<topic id="deleted-`+hex.EncodeToString(key[:])+`">`...)
+	out := append(openMap(version), `<topic id="`+label+hex.EncodeToString(key[:])+`">`...)
 
 	// The schemas fix the order: XTM 1.0 has the locator first.
 	ids = slices.Clone(ids)

@@ -1,6 +1,9 @@
 package xtm
 
 import (
+	"iter"
+	"slices"
+
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
@@ -66,4 +69,44 @@ func (m *Map) players(association *strictxml.Node) []bridge.Identifier {
 		}
 	}
 	return ids
+}
+
+// mentions yields an identifier of each topic that the elements refer to or are reified by.
+func (m *Map) mentions(elements []*strictxml.Node) iter.Seq[bridge.Identifier] {
+	return func(yield func(bridge.Identifier) bool) {
+		for n := range descendants(elements) {
+			var ids []bridge.Identifier
+			if ref := n.Get("reifier"); ref != "" {
+				ids = append(ids, bridge.Identifier{Kind: bridge.ItemIdentifier, IRI: iri.Resolve(m.base, ref)})
+			}
+			// In XTM 1.0 the reifier points at what it reifies.
+			if local := n.Get("id"); local != "" && n.Name.Local != "topic" {
+				ids = append(ids, bridge.Identifier{Kind: bridge.SubjectIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
+			}
+			for child := range n.Elements() {
+				isValue := child.Name.Local == "resourceRef" && n.Name.Local != "member" && n.Name.Local != "scope"
+				if id, ok := m.identifier(child); ok && !isValue {
+					ids = append(ids, id)
+				}
+			}
+			for _, id := range ids {
+				if !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// descendants yields the elements and all within them, but not the markup inside a value.
+func descendants(elements []*strictxml.Node) iter.Seq[*strictxml.Node] {
+	return func(yield func(*strictxml.Node) bool) {
+		for queue := slices.Clone(elements); len(queue) > 0; queue = queue[1:] {
+			if n := queue[0]; n.Kind == strictxml.Start && n.Name.Local != "resourceData" {
+				if queue = append(queue, n.Children...); !yield(n) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -70,10 +70,9 @@ func (t *topic) find() *topic {
 	return t
 }
 
-// Read reads the rest of a topicMap element. Local ids resolve against prefix, unless
-// the root has an xml:base.
-func Read(s *strictxml.Scanner, root strictxml.Token, prefix string) (*Map, error) {
-	m := &Map{Version: V10, base: prefix, byID: map[identity]*topic{}}
+// newMap returns a map with nothing in it but its root.
+func newMap(root strictxml.Token, prefix string) (*Map, error) {
+	m := &Map{Version: V10, root: &strictxml.Node{Token: root}, base: prefix, byID: map[identity]*topic{}}
 	switch {
 	case !IsRoot(root.Name):
 		return nil, fmt.Errorf("the root is <%s>, not a topicMap in an XTM namespace", root.Name)
@@ -86,7 +85,16 @@ func Read(s *strictxml.Scanner, root strictxml.Token, prefix string) (*Map, erro
 	if base, ok := root.Attr(strictxml.Namespace, "base"); ok {
 		m.base = iri.Resolve(prefix, base)
 	}
+	return m, nil
+}
 
+// Read reads the rest of a topicMap element. Local ids resolve against prefix, unless
+// the root has an xml:base.
+func Read(s *strictxml.Scanner, root strictxml.Token, prefix string) (*Map, error) {
+	m, err := newMap(root, prefix)
+	if err != nil {
+		return nil, err
+	}
 	s.UnwrapHrefs = true
 	tree, err := s.Tree(root)
 	s.UnwrapHrefs = false
@@ -162,13 +170,15 @@ func (m *Map) lookup(id bridge.Identifier) *topic {
 // such a topic for a deletion, whatever its types.
 func (t *topic) isBare() bool {
 	for _, e := range t.elements {
-		for n := range e.Elements() {
-			if local := n.Name.Local; local == "baseName" || local == "name" || local == "occurrence" {
-				return false
-			}
+		if hasNameOrOccurrence(e) {
+			return false
 		}
 	}
 	return len(t.roles) == 0
+}
+
+func hasNameOrOccurrence(topic *strictxml.Node) bool {
+	return slices.ContainsFunc(topic.Children, func(n *strictxml.Node) bool { return placeInTopic(n) == statements })
 }
 
 // IsEmpty reports whether the map says nothing at all.

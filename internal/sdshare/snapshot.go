@@ -1,0 +1,228 @@
+package sdshare
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/strictxml"
+	"github.com/sdgate/sdgate/internal/xtm"
+)
+
+// Snapshot is a whole collection, kept on disk to be split into fragments. Add its
+// documents, then call Sort. Close it after use.
+type Snapshot struct {
+	Dir     string // for scratch files
+	Prefix  string // the source's ServerSrcLocatorPrefix
+	MaxBody int    // of a fragment
+
+	mediaType string // of its fragments
+	parser    rdf.Parser
+	graph     *rdf.Graph // one of these two, once a document is added
+	topics    *xtm.Store
+}
+
+// CanSplit reports whether a snapshot of this type may turn out to be one that can be split.
+func CanSplit(mediaType string) bool { return SyntaxOf(mediaType) <= OtherXML }
+
+// Add reads one document, which came from address. After an error the snapshot is of no use.
+func (s *Snapshot) Add(r io.Reader, mediaType, address string, opts strictxml.Options) error {
+	s.parser.Base, opts.Charset = iri.WithoutUser(address), cmp.Or(opts.Charset, Param(mediaType, "charset"))
+	syntax := SyntaxOf(mediaType)
+	if !CanSplit(mediaType) {
+		return cannotSplit(mediaType)
+	}
+	if !syntax.IsXML() {
+		text, err := strictxml.UTF8(r, opts.Charset)
+		if err = cmp.Or(err, s.useGraph(essence(mediaType))); err != nil {
+			return err
+		}
+		return ReadRDF(&s.parser, syntax, text)
+	}
+
+	scanner, root, err := strictxml.Open(r, opts)
+	switch syntax = SyntaxOfRoot(syntax, root.Name); {
+	case isHTML(root):
+		err = errHTML
+	case err != nil:
+	case syntax == XTM:
+		if err = s.useTopics(); err == nil {
+			err = s.topics.Add(scanner, root)
+		}
+	case syntax == RDFXML:
+		if err = cmp.Or(checkRDFRoot(&root), s.useGraph(RDFXMLType)); err == nil {
+			err = s.parser.XML(scanner, root)
+		}
+	default:
+		err = cannotSplit(mediaType)
+	}
+	if err != nil {
+		return err
+	}
+	return scanner.Finish()
+}
+
+func cannotSplit(mediaType string) error {
+	return fmt.Errorf("a snapshot in %q cannot be split; only XTM, RDF/XML, N-Triples and Turtle can", essence(mediaType))
+}
+
+var errMixed = errors.New("its chunks mix RDF and Topic Maps")
+
+func (s *Snapshot) useGraph(mediaType string) error {
+	if s.topics != nil {
+		return errMixed
+	}
+	if s.graph == nil {
+		// Spooled IRIs are written out in full, where a fragment abbreviates them.
+		s.graph, s.mediaType = rdf.NewGraph(s.Dir, 4*s.MaxBody), mediaType
+		s.parser.Emit = s.graph.Add
+	}
+	return nil
+}
+
+func (s *Snapshot) useTopics() error {
+	if s.graph != nil {
+		return errMixed
+	}
+	if s.topics == nil {
+		s.topics, s.mediaType = xtm.NewStore(s.Dir, s.Prefix, s.MaxBody), XTMType
+	}
+	return nil
+}
+
+// Sort ends the adding, and returns the number of resources.
+func (s *Snapshot) Sort(ctx context.Context) (resources int, err error) {
+	if s.topics != nil {
+		resources, _ = s.topics.Topics()
+		return resources, s.topics.Sort(ctx)
+	}
+	if err := cmp.Or(s.useGraph(RDFXMLType), s.graph.Sort(ctx)); err != nil {
+		return 0, err
+	}
+	return s.graph.Resources(), nil
+}
+
+// Close frees the disk space.
+func (s *Snapshot) Close() {
+	if s.graph != nil {
+		s.graph.Close()
+	}
+	if s.topics != nil {
+		s.topics.Close()
+	}
+}
+
+// Presence is what a snapshot has of a resource.
+type Presence int
+
+// A bare topic is in the snapshot, and yet counts as deleted.
+const (
+	Absent Presence = iota
+	Bare
+	Present
+)
+
+// Find returns the most that the snapshot has under any of a resource's identifiers.
+func (s *Snapshot) Find(ids []bridge.Identifier) (Presence, error) {
+	most := Absent
+	for _, id := range ids {
+		if s.graph != nil {
+			if found, err := s.graph.Describes(id.IRI); found || err != nil {
+				return Present, err
+			}
+		} else if found, bare := s.topics.Find(id); bare {
+			most = Bare
+		} else if found {
+			return Present, nil
+		}
+	}
+	return most, nil
+}
+
+// Part is one resource of a snapshot.
+type Part struct {
+	Identifiers []bridge.Identifier
+	Fragment    *bridge.Fragment
+	Problem     error // why it has no fragment
+}
+
+// Parts yields every resource. An error is one of the disk, and ends the snapshot's use.
+func (s *Snapshot) Parts() iter.Seq2[Part, error] {
+	return func(yield func(Part, error) bool) {
+		if s.topics != nil {
+			for f, err := range s.topics.Fragments() {
+				if !yield(s.topicPart(f), err) {
+					return
+				}
+			}
+			return
+		}
+		for d, err := range s.graph.Descriptions() {
+			if !yield(s.graphPart(d), err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Snapshot) tooLarge() error {
+	return fmt.Errorf("the fragment is over the NATS max_payload of %d bytes", s.MaxBody)
+}
+
+func (s *Snapshot) topicPart(f xtm.Fragment) Part {
+	p := Part{Identifiers: f.Identifiers}
+	if f.Body == nil {
+		p.Problem = s.tooLarge()
+		return p
+	}
+	p.Fragment, p.Problem = Document{Identifiers: f.Identifiers, MediaType: s.mediaType, Prefix: s.Prefix, Body: f.Body}.Fragment()
+	return p
+}
+
+func (s *Snapshot) graphPart(d rdf.Description) Part {
+	p := Part{Identifiers: []bridge.Identifier{{Kind: bridge.Resource, IRI: d.Resource}}}
+	if d.Statements == nil {
+		p.Problem = s.tooLarge()
+		return p
+	}
+	p.Fragment, p.Problem = Describe(p.Identifiers, d.Statements, s.mediaType, s.Prefix)
+	return p
+}
+
+// Describe returns the fragment that holds some statements, in RDF/XML or else as N-Triples,
+// which is Turtle too.
+func Describe(ids []bridge.Identifier, statements []rdf.Statement, mediaType, prefix string) (*bridge.Fragment, error) {
+	digest, labels := rdf.Digest(statements), &rdf.Labels{Prefix: "b"}
+	f := &bridge.Fragment{Identifiers: ids, MediaType: mediaType, Prefix: prefix, Digest: bridge.Key(digest[:])}
+	if mediaType != RDFXMLType {
+		f.Body = rdf.AppendNTriples(nil, statements, labels)
+		return f, nil
+	}
+	body, err := rdf.AppendXML([]byte(rdf.OpenXML), statements, labels)
+	if err != nil {
+		return nil, err
+	}
+	f.Body = append(body, "\n"+rdf.CloseXML...)
+	return f, nil
+}
+
+// Leftover says what no fragment holds, or "". Call it once all parts have been yielded.
+func (s *Snapshot) Leftover() (string, error) {
+	if s.topics != nil {
+		if _, bare := s.topics.Topics(); bare > 0 {
+			return fmt.Sprintf("topics with no name, occurrence or role, which travel only as stubs: %d", bare), nil
+		}
+		return "", nil
+	}
+	n, example, err := s.graph.Unreached()
+	if n == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("statements about blank nodes that no resource reaches: %d, such as one with the property %.200q", n, example.Predicate), nil
+}
