@@ -78,6 +78,10 @@ func (as *asides) probe(now time.Time) *aside {
 	return as.first(func(a *aside) bool { return !a.parked && !as.probeAt.After(now) })
 }
 
+func (as *asides) hasSuspect() bool {
+	return as.first(func(a *aside) bool { return !a.parked }) != nil
+}
+
 // waiting reports whether any is ready to be tried.
 func (as *asides) waiting(now time.Time) bool {
 	return as.probe(now) != nil || as.first(func(a *aside) bool { return a.parked && !a.due.After(now) }) != nil
@@ -125,13 +129,9 @@ func (s *session) release(ctx context.Context, a *aside) error {
 	return s.store.RemoveParked(ctx, s.cfg.Subscriber, s.cfg.Collection, a.Parked)
 }
 
-// loadParked reads the parked records. One that lies ahead of the checkpoint is dropped,
+// adopt takes in the parked records. One that lies ahead of the checkpoint is dropped,
 // because its fragment is about to be read again.
-func (s *session) loadParked(ctx context.Context) error {
-	records, err := s.store.Parked(ctx, s.cfg.Subscriber, s.cfg.Collection)
-	if err != nil {
-		return err
-	}
+func (s *session) adopt(ctx context.Context, records []*state.Parked) error {
 	s.aside.byKey = map[bridge.Key]*aside{}
 	for _, record := range records {
 		kept := s.aside.byKey[record.Key]

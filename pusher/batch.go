@@ -29,8 +29,8 @@ type queue struct {
 	entries []*entry
 	byID    map[bridge.Key]*entry
 	bytes   int
-	opened  time.Time
-	next    *entry // read, and found not to fit
+	opened  time.Time // when its first entry was logged, so that a retry does not wait anew
+	next    *entry    // read, and found not to fit
 }
 
 // fits reports whether e may join the batch. Any entry may go alone.
@@ -46,6 +46,9 @@ func (q *queue) fits(e *entry, maxBytes int) bool {
 func (q *queue) add(e *entry) {
 	if len(q.entries) == 0 {
 		q.byID, q.opened = map[bridge.Key]*entry{}, time.Now()
+		if e.Position.Logged.Before(q.opened) { // another replica's clock may be ahead
+			q.opened = e.Position.Logged
+		}
 	}
 	for _, id := range e.Identifiers {
 		key := id.Key()
@@ -82,12 +85,16 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	if a := s.aside.probe(time.Now()); a != nil {
 		return s.recall(ctx, a)
 	}
+	if !s.aside.hasSuspect() {
+		s.trouble = nil // what failed is parked, replaced or given up
+	}
 	return batch{}, nil
 }
 
 // fill reads the log into the queue, and reports whether that should be sent now.
 func (s *session) fill(ctx context.Context) (ready bool, err error) {
 	q := &s.queue
+	s.reading = true
 	for len(q.entries) < min(s.search.entries, s.format.maxEntries()) {
 		if q.next == nil {
 			if q.next, err = s.read(ctx); q.next == nil {
@@ -139,7 +146,7 @@ func (s *session) patience() time.Duration {
 		return min(glance, s.cfg.Wait-time.Since(s.queue.opened))
 	}
 	if s.aside.waiting(time.Now()) {
-		return 0
+		return peek
 	}
 	return glance
 }

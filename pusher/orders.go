@@ -41,7 +41,7 @@ func (s *session) obey(ctx context.Context) error {
 	}
 
 	if o.retry {
-		s.search.failures, s.search.suspects, s.aside.probeAt = 0, 0, time.Time{}
+		s.search.failures, s.search.blamed, s.aside.probeAt = 0, 0, time.Time{}
 		s.refreshed = time.Time{} // a replay may have been asked for
 	}
 	for _, a := range s.aside.byKey {

@@ -41,6 +41,10 @@ type Config struct {
 // glance is how long a round waits for the log, and so how soon an idle pusher can stop.
 const glance = 500 * time.Millisecond
 
+// peek takes its place when a fragment that was set aside is due. With no wait at all, a
+// reader would not notice new changes.
+const peek = 2 * time.Millisecond
+
 var (
 	pushBackoff   = retry.Backoff{First: 250 * time.Millisecond, Last: time.Minute}
 	parkedBackoff = retry.Backoff{First: 5 * time.Second, Last: time.Hour}
@@ -62,8 +66,11 @@ type Pusher struct {
 	// unconfirmed is where the last request began, until the checkpoint is seen to be
 	// still ours after it.
 	unconfirmed *bridge.Position
+	// sent is the furthest fragment in any request. It outlives a rollback of the store,
+	// which takes the checkpoint back with the log.
+	sent bridge.Position
 
-	trouble       error // from a failed request until the next accepted one
+	trouble       error // from a failed request until one is accepted or nothing waits
 	storeFailures int
 
 	mu     sync.Mutex
@@ -86,7 +93,7 @@ func New(cfg Config, conn *bridge.Conn, store *state.Store) *Pusher {
 
 // Push does one round, which makes at most one request, and returns how long to pause
 // before the next, also after an error. A failed request is returned by every round until
-// one is accepted. The one error that ends a pusher is state.ErrTakenOver.
+// one is accepted or nothing waits. The one error that ends a pusher is state.ErrTakenOver.
 func (p *Pusher) Push(ctx context.Context) (pause time.Duration, err error) {
 	pause, err = p.round(ctx)
 	if errors.Is(err, errStale) || errors.Is(err, bridge.ErrLost) {
@@ -98,7 +105,7 @@ func (p *Pusher) Push(ctx context.Context) (pause time.Duration, err error) {
 		// Whatever was cached may be out of date. Read it all again.
 		p.drop()
 		p.storeFailures++
-		return storeBackoff.After(p.storeFailures), err
+		return max(pause, storeBackoff.After(p.storeFailures)), err
 	}
 	p.storeFailures = 0
 	p.session.publish(pause)
@@ -127,6 +134,9 @@ func (p *Pusher) round(ctx context.Context) (pause time.Duration, err error) {
 	if len(b.entries) > 0 {
 		s.publish(0)
 		p.unconfirmed = new(b.entries[0].Position.Before())
+		if last := b.entries[len(b.entries)-1].Position; last.Sequence > p.sent.Sequence {
+			p.sent = last
+		}
 		if pause, err = s.settle(ctx, b, p.send(ctx, b.entries)); err != nil {
 			return 0, err
 		}

@@ -13,7 +13,7 @@ type search struct {
 
 	// Both count since the last accepted request.
 	failures int // that blamed no entry
-	suspects int
+	blamed   int // entries that have had a first strike
 }
 
 func newSearch(entries, bytes int) search {
@@ -27,23 +27,26 @@ func (s *search) halve(failed []*entry) {
 
 // strike counts a rejection, and returns how many the entry has had.
 func (s *search) strike(e *entry) int {
-	s.strikes[e.Position.Sequence]++
+	if s.strikes[e.Position.Sequence]++; s.strikes[e.Position.Sequence] == 1 {
+		s.blamed++
+	}
 	return s.strikes[e.Position.Sequence]
 }
 
 // level returns how far to back off after an entry's strike. In an outage one entry after
-// another is rejected, so each suspect slows the search; less so if the subscriber is
-// well enough to name them.
+// another is rejected, or one state after another of a busy resource, so each slows the
+// search; less so if the subscriber is well enough to name them.
 func (s *search) level(strikes int, named bool) int {
+	others := max(s.blamed-1, 0)
 	if named {
-		return strikes + s.suspects/4
+		return strikes + others/4
 	}
-	return strikes + s.suspects
+	return strikes + others
 }
 
 // accept takes in a 2xx, with everything up to a sequence handled.
 func (s *search) accept(handled uint64) {
-	s.failures, s.suspects = 0, 0
+	s.failures, s.blamed = 0, 0
 	if handled >= s.until {
 		s.entries = s.fullEntries
 	}

@@ -22,13 +22,20 @@ const (
 	maxExcerpt  = 300
 )
 
+// response is an answer with the start of its body.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
 // send makes one request, and returns what came of it.
 func (p *Pusher) send(ctx context.Context, entries []*entry) outcome {
 	if unfit := entries[0].unfit; unfit != nil {
 		return outcome{verdict: unsendable, culprit: entries[0], err: unfit}
 	}
 	r := p.format.request(entries)
-	resp, body, err := p.post(ctx, r)
+	resp, err := p.post(ctx, r)
 	if err != nil {
 		cause := p.cfg.Redact(httpclient.Cause(err).Error())
 		if errors.Is(err, context.DeadlineExceeded) {
@@ -39,50 +46,50 @@ func (p *Pusher) send(ctx context.Context, entries []*entry) outcome {
 
 	id := ""
 	if _, hasIDs := p.format.(atomFormat); hasIDs {
-		id = namedID(resp.StatusCode, resp.Header.Get("Content-Type"), body)
+		id = namedID(resp.status, resp.header.Get("Content-Type"), resp.body)
 	}
-	o := judge(resp.StatusCode, id, entries)
+	o := judge(resp.status, id, entries)
 	if o.size = len(r.body); o.verdict != accepted {
-		o.wait, o.err = retry.Asked(resp.Header), p.describe(resp, body)
+		o.wait, o.err = retry.Asked(resp.header), p.describe(resp)
 	}
 	return o
 }
 
-func (p *Pusher) post(ctx context.Context, r request) (*http.Response, []byte, error) {
+func (p *Pusher) post(ctx context.Context, r request) (*response, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.cfg.Timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(r.body))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	req.Header.Set("Content-Type", r.contentType)
 	resp, err := p.cfg.Client.Do(req)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	// A 200 whose body breaks off may be from a subscriber that died halfway.
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
-	return resp, body, err
+	return &response{resp.StatusCode, resp.Header, body}, err
 }
 
 // describe says what the subscriber answered, and what to do about it.
-func (p *Pusher) describe(resp *http.Response, body []byte) error {
-	text := fmt.Sprintf("%d %s from %s", resp.StatusCode, http.StatusText(resp.StatusCode), iri.Public(p.cfg.URL))
-	said := string(body)
-	if sdshare.IsHTML(resp.Header.Get("Content-Type")) {
+func (p *Pusher) describe(resp *response) error {
+	text := fmt.Sprintf("%d %s from %s", resp.status, http.StatusText(resp.status), iri.Public(p.cfg.URL))
+	said := string(resp.body)
+	if sdshare.IsHTML(resp.header.Get("Content-Type")) {
 		said = textOfPage(said)
 	}
-	if said = strings.Join(strings.Fields(p.cfg.Redact(said+" "+resp.Header.Get(sdshare.ReasonHeader))), " "); said != "" {
+	if said = strings.Join(strings.Fields(p.cfg.Redact(said+" "+resp.header.Get(sdshare.ReasonHeader))), " "); said != "" {
 		text += fmt.Sprintf(": %.*q", maxExcerpt, said)
 	}
-	switch status := resp.StatusCode; {
+	switch status := resp.status; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		text += "; check auth and headers"
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		text += "; check url"
 	case status/100 == 3:
-		text += fmt.Sprintf("; redirects are not followed, so if %q is right, set url to it", p.cfg.Redact(iri.Public(resp.Header.Get("Location"))))
+		text += fmt.Sprintf("; redirects are not followed, so if %q is right, set url to it", p.cfg.Redact(iri.Public(resp.header.Get("Location"))))
 	}
 	return errors.New(text)
 }

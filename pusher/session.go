@@ -24,6 +24,7 @@ type session struct {
 	// has gone on from there to fill the queue.
 	handled bridge.Position
 	reader  *bridge.Reader
+	reading bool // the reader has been used, so it knows what lies ahead
 	queue   queue
 
 	search search
@@ -45,13 +46,20 @@ func (p *Pusher) open(ctx context.Context) (s *session, err error) {
 	if err := s.place(ctx); err != nil {
 		return nil, err
 	}
+	// Read after the claim, the records could be a later owner's, which adopt would drop.
+	parked, err := p.store.Parked(ctx, p.cfg.Subscriber, p.cfg.Collection)
+	if err != nil {
+		return nil, err
+	}
 	c.Owner, s.accepted = p.id, c.LastSuccess
 	if err := s.saveCheckpoint(ctx); err != nil {
 		return nil, err
 	}
-	p.claimed = true
+	if p.claimed = true; c.Position.Sequence == 0 {
+		p.sent = bridge.Position{}
+	}
 
-	if err := s.loadParked(ctx); err != nil {
+	if err := s.adopt(ctx, parked); err != nil {
 		return nil, err
 	}
 	s.handled, s.reader = c.Position, s.log.Reader(c.Position)
@@ -61,7 +69,9 @@ func (p *Pusher) open(ctx context.Context) (s *session, err error) {
 // place moves the checkpoint to where delivery must go on.
 func (s *session) place(ctx context.Context) (err error) {
 	c := s.checkpoint
+	known := []bridge.Position{s.sent}
 	if c.Rewind != nil {
+		known = append(known, *c.Rewind)
 		if c.Rewind.Sequence < c.Position.Sequence || c.AwaitsLoad {
 			c.Position = *c.Rewind
 		}
@@ -74,7 +84,14 @@ func (s *session) place(ctx context.Context) (err error) {
 		}
 	}
 	c.AwaitsLoad = c.AwaitsLoad && s.cfg.AwaitLoad
-	if err = s.log.Verify(ctx, c.Position); errors.Is(err, bridge.ErrLost) {
+
+	// If the log lacks any of these, the subscriber may hold a state that the log has lost.
+	for _, position := range append(known, c.Position) {
+		if err = s.log.Verify(ctx, position); err != nil {
+			break
+		}
+	}
+	if errors.Is(err, bridge.ErrLost) {
 		s.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
 		c.Position, c.Rebuilt, err = bridge.Position{Log: s.log.ID()}, time.Now().UTC(), nil
 	}
@@ -177,5 +194,5 @@ func (s *session) commit(ctx context.Context) error {
 // memory, and is next sent the newest state of each resource.
 func (s *session) reread() {
 	s.reader.Close()
-	s.reader, s.queue = s.log.Reader(s.handled), queue{}
+	s.reader, s.reading, s.queue = s.log.Reader(s.handled), false, queue{}
 }

@@ -71,7 +71,6 @@ func (s *session) reject(b batch, o outcome) (pause time.Duration) {
 	case strikes < maxStrikes && o.verdict != unsendable:
 	case s.maySetAside():
 		s.aside.add(o.culprit, o.err)
-		s.search.suspects++
 		s.aside.probeAt = time.Now().Add(pushBackoff.After(s.search.level(strikes, named)))
 		return 0
 	case s.cfg.Block:

@@ -107,7 +107,7 @@ func (s *session) publish(pause time.Duration) {
 	r, c := &s.report, s.checkpoint
 	r.State, r.Checkpoint, r.LastSuccess = s.state(), c.Position.Sequence, s.accepted
 	r.log, r.handled = s.log, s.handled
-	if r.ahead, r.read = s.queue.backlog(s.reader), time.Now(); r.State != Current {
+	if r.ahead, r.read = s.queue.backlog(s.reader), time.Now(); !s.reading {
 		r.read = time.Time{}
 	}
 

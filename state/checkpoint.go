@@ -44,8 +44,14 @@ func (s *Store) SaveCheckpoint(ctx context.Context, subscriber, collection strin
 func (s *Store) Rewind(ctx context.Context, subscriber, collection string, to bridge.Position) error {
 	for {
 		c, err := s.Checkpoint(ctx, subscriber, collection)
-		if err != nil || c.Owner == "" || c.Rewind != nil && c.Rewind.Sequence <= to.Sequence {
+		switch {
+		case err != nil || c.Owner == "":
 			return err
+		case c.Rewind == nil:
+		case c.Rewind.Log != to.Log:
+			to = bridge.Position{} // only the beginning is before both
+		case c.Rewind.Sequence <= to.Sequence:
+			return nil
 		}
 		c.Rewind = &to
 		if err := s.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, ErrConflict) {
