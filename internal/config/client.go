@@ -16,7 +16,7 @@ import (
 func (d *decoder) client(n *node, s *httpclient.Settings, own keys) {
 	maps.Copy(own, keys{
 		"url":     d.url(&s.URL),
-		"headers": d.headers(&s.Headers),
+		"headers": d.filled(d.headers(&s.Headers)),
 		"auth":    d.auth(s),
 		"tls":     d.tls(s),
 		"timeout": d.duration(&s.Timeout, 30*time.Second, 10*time.Millisecond),
@@ -27,8 +27,8 @@ func (d *decoder) client(n *node, s *httpclient.Settings, own keys) {
 func (d *decoder) url(to *string) reader {
 	return d.scalar(func(value string) string {
 		*to = strings.TrimSpace(value)
-		if u, err := url.Parse(*to); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-			return "must be a URL that starts with http:// or https://, with special characters percent-encoded"
+		if u, err := url.Parse(*to); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.Contains(*to, " ") {
+			return "must be a URL that starts with http:// or https://, with spaces and special characters percent-encoded"
 		}
 		return ""
 	})
@@ -56,6 +56,9 @@ func (d *decoder) headers(to *map[string]string) reader {
 				d.fail(f.Line, "a header's name may hold no space or colon; write Name: value")
 				return
 			}
+			if f.Value.isNull() {
+				return // filled reports it without the name, which may be part of a secret
+			}
 			if _, twice := (*to)[name]; twice {
 				d.fail(f.Line, name+" is given twice")
 			}
@@ -66,12 +69,13 @@ func (d *decoder) headers(to *map[string]string) reader {
 }
 
 func (d *decoder) auth(s *httpclient.Settings) reader {
-	read := d.block(keys{
-		"basic":  d.block(keys{"username": d.text(&s.Username), "password": d.text(&s.Password)}, "username"),
+	read := d.filled(d.block(keys{
+		"basic":  d.filled(d.block(keys{"username": d.text(&s.Username), "password": d.text(&s.Password)}, "username")),
 		"bearer": d.credential(&s.Bearer),
-	})
+	}))
 	return func(n *node) {
-		if read(n); len(n.Fields) > 1 {
+		before := len(d.problems)
+		if read(n); len(n.Fields) > 1 && len(d.problems) == before {
 			d.fail(n.Line, "takes only one kind of authentication")
 		}
 	}

@@ -46,6 +46,9 @@ func (d *decoder) block(known keys, required ...string) reader {
 		names, seen, before := slices.Sorted(maps.Keys(known)), map[string]bool{}, len(d.problems)
 		d.each(n, func(f field) {
 			switch key, ok := among(names, f.Key); {
+			case !ok && f.Value.isNull() && closest(f.Key, names) == "":
+				// It may be a secret, or what follows a comma in one.
+				d.fail(f.Line, "unknown key with no value; use "+oneOf(names)+"; "+quoteValues)
 			case !ok:
 				d.fail(f.Line, fmt.Sprintf("unknown key %q; %s", keyOnly(f.Key), suggest(f.Key, names)))
 			case seen[key]:
@@ -58,6 +61,21 @@ func (d *decoder) block(known keys, required ...string) reader {
 		for _, key := range required {
 			if !seen[key] && len(d.problems) == before {
 				d.fail(n.Line, key+" is required")
+			}
+		}
+	}
+}
+
+const quoteValues = "put quotes around a value that holds a comma, or starts with a sign such as # or !"
+
+// filled reads a block of credentials, in which a key with no value is a mistake.
+func (d *decoder) filled(read reader) reader {
+	return func(n *node) {
+		before := len(d.problems)
+		read(n)
+		for _, f := range n.Fields {
+			if f.Value.isNull() && len(d.problems) == before {
+				d.fail(f.Line, "a key has no value; "+quoteValues)
 			}
 		}
 	}
@@ -136,9 +154,10 @@ func (d *decoder) flag(to *bool) reader {
 func (d *decoder) number(to *int, standard, most int) reader {
 	*to = standard
 	return d.scalar(func(value string) string {
-		// Helm writes a million as 1e+06.
+		// Helm writes a million as 1e+06. Some people write a thousand as 1.000.
+		ambiguous := strings.Contains(value, ".") && !strings.ContainsAny(value, "eE")
 		n, err := strconv.ParseFloat(strings.ReplaceAll(value, "_", ""), 64)
-		if *to = int(n); err != nil || float64(*to) != n || *to < 1 || *to > most {
+		if *to = int(n); err != nil || ambiguous || float64(*to) != n || *to < 1 || *to > most {
 			return fmt.Sprintf("must be a whole number from 1 to %d", most)
 		}
 		return ""

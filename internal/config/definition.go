@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -60,18 +61,28 @@ func definitionsIn(file string, content []byte) (defs []definition, problems []P
 	return defs, d.problems
 }
 
-// nextPair finds the comma that starts another name=url, since a URL may hold commas too.
-var nextPair = regexp.MustCompile(`,\s*(?:[^\s,=/?&]+\s*=\s*(?i:https?:|\$\{)|$)`)
+// A URL may hold commas too, above all in its query, so what follows one must tell.
+var (
+	surePair   = regexp.MustCompile(`^\s*[^\s,=/?&]+\s*=\s*(?:\w+://|\$\{)`)
+	likelyPair = regexp.MustCompile(`^\s*(?:[^\s,=/?&]+\s*=|\w+://)`)
+)
+
+// pairsOf splits name=url,name=url.
+func pairsOf(list string) (pairs []string) {
+	for part := range strings.SplitSeq(strings.Trim(list, ", \t\r\n"), ",") {
+		last := len(pairs) - 1
+		if last < 0 || surePair.MatchString(part) || likelyPair.MatchString(part) && !strings.Contains(pairs[last], "?") {
+			pairs = append(pairs, part)
+		} else {
+			pairs[last] += "," + part
+		}
+	}
+	return slices.DeleteFunc(pairs, func(pair string) bool { return pair == "" })
+}
 
 // definitionsOf returns what SDGATE_SOURCES or SDGATE_SUBSCRIBERS defines.
 func definitionsOf(variable, section, list string) (defs []definition, problems []Problem) {
-	for list != "" {
-		pair := list
-		if at := nextPair.FindStringIndex(list); at != nil {
-			pair, list = list[:at[0]], strings.TrimSpace(list[at[0]+1:])
-		} else {
-			list = ""
-		}
+	for _, pair := range pairsOf(list) {
 		name, address, found := strings.Cut(pair, "=")
 		if name = strings.TrimSpace(name); !found || !validName.MatchString(name) {
 			problems = append(problems, Problem{File: variable, Message: "must be name=url,name=url, where " + nameRule})

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// suggest says which of the choices a mistyped word may have meant, or else lists them.
-func suggest(word string, choices []string) string {
+// closest returns the choice that a mistyped word may have meant, or "".
+func closest(word string, choices []string) string {
 	word = strings.ToLower(word[:min(len(word), 100)])
 	best, least := "", min(len(word)/3, 2)+2
 	for _, choice := range choices {
@@ -14,7 +14,12 @@ func suggest(word string, choices []string) string {
 			best, least = choice, d
 		}
 	}
-	switch {
+	return best
+}
+
+// suggest names the closest choice, or else lists them.
+func suggest(word string, choices []string) string {
+	switch best := closest(word, choices); {
 	case best != "":
 		return fmt.Sprintf("did you mean %q?", best)
 	case len(choices) == 0:

@@ -1,21 +1,10 @@
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
-	"strings"
-	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-
-	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
 // node is YAML with its anchors resolved and its scalars left as typed, so that a token
@@ -25,6 +14,8 @@ type node struct {
 	Text   *string `json:"text,omitempty"`
 	Items  []*node `json:"items,omitzero"`
 	Fields []field `json:"fields,omitzero"`
+
+	size int // about its bytes, with aliases written out
 }
 
 type field struct {
@@ -35,72 +26,25 @@ type field struct {
 
 func (n *node) isNull() bool { return n.Text == nil && n.Items == nil && n.Fields == nil }
 
-// maxNesting is far more than any definition has. The parser's time grows with its square.
-const maxNesting = 100
-
-// parse returns the documents of a file, or where it stops being YAML.
-func parse(content []byte) ([]*node, *Problem) {
-	decoded, _ := strictxml.UTF8(bytes.NewReader(content), "") // only a label can be unknown
-	text, err := io.ReadAll(decoded)
-	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return nil, &Problem{Message: "the file is not UTF-8; save it as UTF-8"}
-	}
-	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
-	if t := tooDeep(tokens); t != nil {
-		return nil, &Problem{Line: t.Position.Line, Message: fmt.Sprintf("nested over %d deep", maxNesting)}
-	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		return nil, syntaxProblem(err)
-	}
-	b := builder{anchors: map[string]*node{}}
-	var documents []*node
-	for _, document := range file.Docs {
-		documents = append(documents, b.build(document.Body))
-	}
-	return documents, b.problem
-}
-
-func tooDeep(tokens token.Tokens) *token.Token {
-	depth := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		}
-		if depth > maxNesting || t.Type == token.SequenceEntryType && t.Position.Column > 10*maxNesting {
-			return t
-		}
-	}
-	return nil
-}
-
-// syntaxProblem leaves out the library's excerpt of the file, which may show a secret.
-func syntaxProblem(err error) *Problem {
-	p := &Problem{Message: "not valid YAML"}
-	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
-		p.Line, p.Message = e.GetToken().Position.Line, "not valid YAML: "+e.GetMessage()
-		if strings.Contains(e.GetToken().Origin, "\t") {
-			p.Message += "; indent with spaces, not tabs"
-		} else {
-			p.Message += `; check the indentation, and put quotes around "*", and around ${…} inside braces or brackets`
-		}
-	}
-	return p
-}
-
+// builder turns the library's syntax tree into nodes.
 type builder struct {
 	anchors map[string]*node
+	aliased int // the size of all aliases so far
 	problem *Problem
 }
 
+// fail keeps the first problem, of which later ones may be effects.
+func (b *builder) fail(line int, message string) {
+	if b.problem == nil {
+		b.problem = &Problem{Line: line, Message: message}
+	}
+}
+
 func (b *builder) build(from ast.Node) *node {
-	if from == nil || from.GetToken() == nil {
+	if from == nil || from.GetToken() == nil || b.problem != nil {
 		return &node{}
 	}
-	n := &node{Line: from.GetToken().Position.Line}
+	n := &node{Line: from.GetToken().Position.Line, size: 16 + len(from.GetToken().Value)}
 	switch from := from.(type) {
 	case *ast.MappingNode:
 		b.mapping(n, from.Values...)
@@ -109,22 +53,23 @@ func (b *builder) build(from ast.Node) *node {
 	case *ast.SequenceNode:
 		n.Items = []*node{}
 		for _, item := range from.Values {
-			n.Items = append(n.Items, b.build(item))
+			built := b.build(item)
+			n.Items, n.size = append(n.Items, built), n.size+built.size
 		}
 	case *ast.AnchorNode:
 		n = b.build(from.Value)
 		b.anchors[from.Name.GetToken().Value] = n
 	case *ast.AliasNode:
-		if target := b.anchors[from.Value.GetToken().Value]; target != nil {
-			return target
-		}
-		b.problem = &Problem{Line: n.Line, Message: "a value that starts with * refers to no anchor; put quotes around it"}
+		return b.alias(n.Line, from.Value.GetToken().Value)
 	case *ast.TagNode:
+		if _, standard := token.ReservedTagKeywordMap[token.ReservedTagKeyword(from.Start.Value)]; !standard {
+			b.fail(n.Line, "a value that starts with ! is taken for a tag; put quotes around it")
+		}
 		return b.build(from.Value)
 	case *ast.MappingKeyNode:
 		return b.build(from.Value)
 	case *ast.LiteralNode:
-		n.Text = &from.Value.Value
+		n.Text, n.size = &from.Value.Value, n.size+len(from.Value.Value)
 	case *ast.NullNode, *ast.CommentGroupNode, *ast.DirectiveNode:
 	default:
 		n.Text = &from.GetToken().Value
@@ -132,24 +77,50 @@ func (b *builder) build(from ast.Node) *node {
 	return n
 }
 
+func (b *builder) alias(line int, name string) *node {
+	target := b.anchors[name]
+	if target == nil {
+		b.fail(line, "a value that starts with * refers to no anchor; put quotes around it")
+		return &node{}
+	}
+	if b.aliased += target.size; b.aliased > maxAliased {
+		b.fail(line, fmt.Sprintf("the aliases stand for over the limit of %d MiB; use fewer, or a folder of files", maxAliased>>20))
+	}
+	return target
+}
+
 func (b *builder) mapping(n *node, pairs ...*ast.MappingValueNode) {
 	n.Fields = []field{}
 	var merged []*node
 	for _, pair := range pairs {
 		key, value := b.build(pair.Key), b.build(pair.Value)
-		switch {
+		switch n.size += key.size + value.size; {
+		case pair.Key.IsMergeKey() && value.Items != nil:
+			merged = append(merged, value.Items...)
 		case pair.Key.IsMergeKey():
-			merged = append(append(merged, value), value.Items...)
+			merged = append(merged, value)
 		case key.Text == nil:
-			b.problem = &Problem{Line: key.Line, Message: "a key must be text; put quotes around it"}
+			b.fail(max(key.Line, n.Line), "a key must be text; put quotes around it")
 		default:
 			n.Fields = append(n.Fields, field{*key.Text, key.Line, value})
 		}
 	}
-	for _, from := range merged {
-		for _, f := range from.Fields {
-			if !slices.ContainsFunc(n.Fields, func(own field) bool { return own.Key == f.Key }) {
-				n.Fields = append(n.Fields, f)
+	b.merge(n, merged)
+}
+
+// merge adds the fields that n lacks, each from the first block that has it.
+func (b *builder) merge(n *node, blocks []*node) {
+	has := map[string]bool{}
+	for _, f := range n.Fields {
+		has[f.Key] = true
+	}
+	for _, block := range blocks {
+		if block.Fields == nil {
+			b.fail(max(block.Line, n.Line), "only a block can be merged; write <<: *name, where &name marks one")
+		}
+		for _, f := range block.Fields {
+			if !has[f.Key] {
+				n.Fields, has[f.Key] = append(n.Fields, f), true
 			}
 		}
 	}

@@ -1,0 +1,104 @@
+package config_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestAnchorsAndMergeKeys(t *testing.T) {
+	cfg, problems := load(t, `
+collections:
+  things: {poll: {url: &url "http://h/"}}
+subscribers:
+  a: &a {url: *url, collections: [things], timeout: 1s}
+  b: &b
+    timeout: 2s
+    <<: *a
+    paused: true
+  c:
+    <<: [*a, *b]
+    url: http://c/
+  d: *b`)
+	expect(t, "the problems", problems, "")
+	for name, want := range map[string]string{"a": "http://h/ 1s false", "b": "http://h/ 2s true", "c": "http://c/ 1s true", "d": "http://h/ 2s true"} {
+		s := cfg.Subscribers[name]
+		expect(t, name, fmt.Sprint(s.URL, " ", s.Timeout, " ", s.Paused), want)
+	}
+}
+
+func TestAFileIsReadAsWindowsSavesIt(t *testing.T) {
+	text := withSubscriber("timeout: 5s # é")
+	utf16 := []byte{0xFF, 0xFE}
+	for _, r := range text {
+		utf16 = append(utf16, byte(r), byte(r>>8))
+	}
+	for _, saved := range []string{"\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), string(utf16)} {
+		cfg, problems := load(t, saved)
+		expect(t, "the timeout"+problems, cfg.Subscribers["s"].Timeout, 5*time.Second)
+	}
+}
+
+func lines(count int, format string) string {
+	var b strings.Builder
+	for n := range count {
+		fmt.Fprintf(&b, format, n+1, n)
+	}
+	return b.String()
+}
+
+// Without its limit, each of these would take minutes or gigabytes.
+func TestBombsAreRefusedByALimit(t *testing.T) {
+	for name, c := range map[string]struct{ file, limit string }{
+		"aliases of aliases": {"a0: &a0 x\n" + lines(60, "a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n"), "aliases"},
+		"a long value":       {withSubscriber("auth: {bearer: &x "+strings.Repeat("x", 1<<19)+"}", "headers: {"+lines(5000, "h%[1]d: *x, ")+"}"), "aliases"},
+		"merges":             {"a: &a {" + lines(2000, "k%[1]d: v, ") + "}\nb: {<<: [" + strings.Repeat("*a, ", 20_000) + "]}", "aliases"},
+		"brackets":           {strings.Repeat("[", 200_000), "nested"},
+		"braces":             {strings.Repeat("{a: ", 50_000), "nested"},
+		"dashes":             {strings.Repeat("- ", 100_000), "nested"},
+		"question marks":     {strings.Repeat("? ", 10_000), "YAML"},
+		"documents":          {strings.Repeat("---\na\n", 100_000), "keys"},
+		"tags":               {strings.Repeat("!!seq ", 50_000), "YAML"},
+		"anchors":            {strings.Repeat("&a ", 100_000), "YAML"},
+		"keys":               {lines(100_000, "k%[1]d: v\n"), "keys"},
+		"size":               {strings.Repeat("#", 5<<20), "4 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, problems := load(t, c.file)
+			expectText(t, problems, "a.yaml", c.limit)
+		})
+	}
+}
+
+// Whatever a file holds, what it puts in force is still in force once the file is broken
+// and the gateway restarted.
+func FuzzLoad(f *testing.F) {
+	example, err := os.ReadFile("testdata/example.yaml")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(string(example))
+	f.Add(withSubscriber("auth: &a {bearer: !!str x}", "headers:", "  <<: [*a]", "  ? k", "  : >-", "    v"))
+	f.Add("%YAML 1.2\n---\n" + sources("a=1") + "...\n---\n" + sources("b=2"))
+	f.Fuzz(func(t *testing.T, content string) {
+		dir := newFolder(t)
+		dir.write("a.yaml", strings.ReplaceAll(content, "${", "$${")) // a reference could name any file
+		before := dir.Load()
+		for _, p := range before.Problems {
+			if p.File == "" || p.Line < 1 || p.Message == "" {
+				t.Errorf("a problem lacks its place or cause: %#v", p)
+			}
+		}
+		remembered, err := dir.Remembered()
+		must(t, err)
+
+		restarted := newFolder(t)
+		restarted.write("a.yaml", notYAML)
+		must(t, restarted.Restore(remembered))
+		after := restarted.Load()
+		expect(t, "the collections", after.Collections, before.Collections)
+		expect(t, "the subscribers", after.Subscribers, before.Subscribers)
+	})
+}
