@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"fmt"
+	"maps"
+	"net/http"
 	"testing"
 
 	"github.com/sdgate/sdgate/e2e/rig"
@@ -9,11 +12,23 @@ import (
 
 func TestTwoVariablesAreEnoughToRun(t *testing.T) {
 	t.Parallel()
-	source, subscriber := sdtest.NewSource(t, sdtest.SourceOptions{}), sdtest.NewSubscriber(t)
-	source.Put(sdtest.Resource(1), "one")
-	g := rig.Run(t, "", "SDGATE_SOURCES=things="+source.URL, "SDGATE_SUBSCRIBERS=search="+subscriber.URL)
+	things, others := sourceOf(t, 3), sourceOf(t, 0)
+	others.Put("http://example.org/other", "another")
+	search, archive := sdtest.NewSubscriber(t), sdtest.NewSubscriber(t)
+	g := rig.Run(t, "",
+		fmt.Sprintf("SDGATE_SOURCES=things=%s,others=%s", things.Address(sdtest.OverviewFeed), others.Address(sdtest.FragmentsFeed)),
+		fmt.Sprintf("SDGATE_SUBSCRIBERS=search=%s,archive=%s", search.URL, archive.URL))
 
-	sdtest.Converge(t, source.State, subscriber.State)
-	g.Await("a healthy delivery", func(s rig.Status) bool { return s.Healthy && s.Delivery("search", "things").Delivered == 1 })
-	g.Restart()
+	both := things.State()
+	maps.Copy(both, others.State())
+	for _, s := range []*sdtest.Subscriber{search, archive} {
+		sdtest.Converge(t, func() map[string]string { return both }, s.State)
+	}
+	g.Await("four healthy deliveries", func(s rig.Status) bool {
+		return s.Healthy && len(s.Deliveries) == 4 && s.Delivery("search", "things").Delivered == 3
+	})
+	if code, _ := g.Get("/healthz"); code != http.StatusOK {
+		t.Errorf("/healthz gives %d", code)
+	}
+	g.Stop()
 }

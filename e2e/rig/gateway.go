@@ -88,10 +88,13 @@ func (g *Gateway) Restart() {
 // AwaitReady waits for a 200 from /readyz.
 func (g *Gateway) AwaitReady() {
 	g.t.Helper()
-	g.await("a 200 from /readyz", func() bool {
-		code, _, _ := get(g.Admin + "/readyz") // an error is not a 200
-		return code == http.StatusOK
-	})
+	g.await("a 200 from /readyz", g.Ready)
+}
+
+// Ready reports whether /readyz gives a 200.
+func (g *Gateway) Ready() bool {
+	code, _, _ := get(g.Admin + "/readyz") // an error is not a 200
+	return code == http.StatusOK
 }
 
 // Configure replaces the configuration file.
