@@ -50,6 +50,7 @@ func (b *batch) addFragment(f *Fragment, retired []Key) error {
 			return err
 		}
 	}
+	f.InSnapshot = b.index.inSnapshot(f)
 	b.fragments = append(b.fragments, f)
 	return b.add(f.Key().String(), meta{Fragment: f})
 }

@@ -106,6 +106,9 @@ type Fragment struct {
 	Origin      Origin       `json:"origin"`
 	Via         []string     `json:"via,omitempty"` // the other logs that it has passed through
 
+	// InSnapshot is set by the log if this or an earlier state came from a snapshot.
+	InSnapshot bool `json:"inSnapshot,omitempty"`
+
 	// Digest is a hash of what Body means. Fragments with the same identifiers and
 	// digest are equal.
 	Digest Key `json:"digest"`

@@ -6,6 +6,7 @@ import "slices"
 // from disk, which is far too slow to do for every change.
 type index struct {
 	records map[Key]record
+	live    int // records that are not deletions
 
 	// A resource with one identifier has that identifier's key. These are for the others.
 	members map[Key][]Key // the identifiers of a resource
@@ -14,15 +15,16 @@ type index struct {
 
 // record holds no pointer, so the garbage collector does not scan a large index.
 type record struct {
-	digest  Key
-	deleted bool
+	digest     Key
+	deleted    bool
+	inSnapshot bool
 }
 
 func newIndex() *index {
 	return &index{records: map[Key]record{}, members: map[Key][]Key{}, owners: map[Key]Key{}}
 }
 
-func recordOf(f *Fragment) record { return record{f.Digest, f.Deleted} }
+func recordOf(f *Fragment) record { return record{f.Digest, f.Deleted, f.InSnapshot} }
 
 // sharing returns the resources that have any of these identifiers.
 func (x *index) sharing(ids []Key) []Key {
@@ -60,13 +62,21 @@ func (x *index) changes(f *Fragment) (changed bool, retired []Key) {
 	return !same && (live || !f.IfPresent), retired
 }
 
+// inSnapshot reports whether f, or a state that it replaces, came from a snapshot.
+func (x *index) inSnapshot(f *Fragment) bool {
+	return f.Origin == FromSnapshot ||
+		slices.ContainsFunc(x.sharing(keysOf(f.Identifiers)), func(key Key) bool { return x.records[key].inSnapshot })
+}
+
 // put records a fragment in place of all that share an identifier with it.
 func (x *index) put(f *Fragment) {
 	ids, own := keysOf(f.Identifiers), f.Key()
 	for _, key := range x.sharing(ids) {
 		x.remove(key)
 	}
-	x.records[own] = recordOf(f)
+	if x.records[own] = recordOf(f); !f.Deleted {
+		x.live++
+	}
 	if len(ids) > 1 {
 		x.members[own] = ids
 		for _, id := range ids {
@@ -76,6 +86,9 @@ func (x *index) put(f *Fragment) {
 }
 
 func (x *index) remove(key Key) {
+	if r, ok := x.records[key]; ok && !r.deleted {
+		x.live--
+	}
 	for _, id := range x.members[key] {
 		delete(x.owners, id)
 	}

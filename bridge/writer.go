@@ -31,6 +31,9 @@ func (l *Log) Writer(ctx context.Context) (*Writer, error) {
 // End returns the position of the last message that the writer knows of.
 func (w *Writer) End() Position { return w.end }
 
+// Resources returns the number of resources that are not deleted, as of End.
+func (w *Writer) Resources() int { return w.index.live }
+
 // verify looks for a rollback if the server may have restarted. Should the log have grown
 // back to the same sequence, an append's condition would not show it.
 func (w *Writer) verify(ctx context.Context) error {
@@ -146,4 +149,10 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 		return appended, w.Confirm(ctx)
 	}
 	return appended, b.commit(ctx)
+}
+
+// Holds reports whether a resource that is not deleted has this identifier, as of End.
+func (w *Writer) Holds(id Identifier) bool {
+	keys := w.index.sharing([]Key{id.Key()})
+	return len(keys) > 0 && !w.index.records[keys[0]].deleted
 }

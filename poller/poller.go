@@ -16,7 +16,7 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
-// Config describes one polled collection. Every duration, count and limit must be set.
+// Config describes one polled collection. Every duration but Resync, and every count and limit, must be set.
 type Config struct {
 	Collection string
 
@@ -33,6 +33,10 @@ type Config struct {
 	Overlap     time.Duration // how late a change may appear and still be seen
 	Concurrency int
 
+	Snapshot   bool          // load one first, and again whenever changes may have been missed
+	Resync     time.Duration // how often to compare the log with a new one; zero is never
+	ScratchDir string        // where a snapshot is split
+
 	NotFoundDeletes bool // a fragment's 404 means that the resource is gone
 
 	MaxPageBytes int64
@@ -47,7 +51,8 @@ var (
 	storeBackoff    = retry.Backoff{First: 250 * time.Millisecond, Last: 5 * time.Second}
 )
 
-// Poller polls one collection. Only Status may be called concurrently with the rest.
+// Poller polls one collection. Poll and Close belong to one goroutine; the other methods
+// may be called from any.
 type Poller struct {
 	cfg    Config
 	conn   *bridge.Conn
@@ -62,9 +67,11 @@ type Poller struct {
 	trouble       error // what was wrong with the source at the last walk
 	failures      int   // of the source, in a row
 	storeFailures int
+	attempt       attempt
 
 	mu     sync.Mutex
 	status Status
+	orders orders
 }
 
 // New returns a poller, which does nothing until Poll is called.
@@ -91,7 +98,7 @@ func (p *Poller) Poll(ctx context.Context) (pause time.Duration, err error) {
 	p.publish()
 	next := p.nextWalk
 	if p.failures == 0 {
-		next = p.session.nextDue(next)
+		next = p.session.resyncAt(p.session.nextDue(next))
 	}
 	return max(time.Until(next), 0), p.trouble
 }
@@ -104,6 +111,21 @@ func (p *Poller) round(ctx context.Context) (err error) {
 		}
 	}
 	s := p.session
+	if err := s.obey(ctx); err != nil {
+		return err
+	}
+
+	// Load a snapshot, if one is due and the source is up.
+	if now := time.Now(); s.resyncAt(now).Before(now) && (p.failures == 0 || !now.Before(p.nextWalk)) {
+		p.source.feeds = nil
+		if down := p.source.discover(ctx); down != nil {
+			p.pace(down)
+			return nil
+		}
+		if err := s.resync(ctx); err != nil {
+			return err
+		}
+	}
 
 	// List what has changed.
 	var walked *walk

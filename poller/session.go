@@ -46,6 +46,9 @@ func (p *Poller) open(ctx context.Context) (s *session, err error) {
 	if err := s.checkCursor(ctx); err != nil {
 		return nil, err
 	}
+	if c := s.cursor; !p.cfg.Snapshot && (c.Resync == firstLoad || c.Resync != asked && p.cfg.Resync == 0) {
+		c.Resync = "" // the configuration no longer wants it
+	}
 	s.cursor.Owner = p.id
 	if err := s.saveCursor(ctx); err != nil {
 		return nil, err
@@ -68,6 +71,13 @@ func (p *Poller) open(ctx context.Context) (s *session, err error) {
 	s.loaded = mark.Sequence > 0
 	if err := s.loadFailing(ctx); err != nil {
 		return nil, err
+	}
+	last, err := p.store.Resync(ctx, p.cfg.Collection)
+	if err != nil {
+		return nil, err
+	}
+	if !last.Finished.IsZero() {
+		p.update(func(status *Status) { status.LastResync = last })
 	}
 
 	p.source.direct = s.cursor.Direct
@@ -102,10 +112,12 @@ func (s *session) checkCursor(ctx context.Context) error {
 	if c.Source != source || c.Since > end.Sequence {
 		c.Since = end.Sequence
 	}
-	c.Source, c.Epoch, c.Position, c.Incomplete = source, rand.Text(), end, reason
+	c.Source, c.Epoch, c.Position = source, rand.Text(), end
 	c.Time, c.LastPoll, c.Direct = time.Time{}, time.Time{}, false
+	c.Resync, c.LastResync, c.Snapshot = firstLoad, time.Now().UTC(), time.Time{}
 	if reason != "" {
-		s.cfg.Logger.Warn("reading the source from its beginning", "reason", reason)
+		s.mayHaveMissed(reason)
+		s.cfg.Logger.Warn("reading the source anew", "reason", reason)
 	}
 	return nil
 }
@@ -138,7 +150,7 @@ func (s *session) loadFailing(ctx context.Context) error {
 
 // commit stores how far the poller has come.
 func (s *session) commit(ctx context.Context) error {
-	if s.goal.walked && !s.loaded && !s.tasks.anyUnfetched() {
+	if s.goal.walked && !s.loaded && s.attempt.building == nil && !s.tasks.anyUnfetched() {
 		if err := s.writer.MarkLoaded(ctx); err != nil {
 			return err
 		}

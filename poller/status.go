@@ -3,6 +3,8 @@ package poller
 import (
 	"slices"
 	"time"
+
+	"github.com/sdgate/sdgate/state"
 )
 
 // maxShown is how many failing fragments a Status lists.
@@ -13,6 +15,7 @@ type Status struct {
 	Cursor   time.Time `json:"cursor,omitzero"`
 	LastPoll time.Time `json:"lastPoll,omitzero"` // the last good one
 
+	Resources    int `json:"resources"`    // in the log, and not deleted
 	Waiting      int `json:"waiting"`      // resources to be fetched
 	Logged       int `json:"logged"`       // changes appended
 	Unidentified int `json:"unidentified"` // entries skipped for having no identity
@@ -20,8 +23,36 @@ type Status struct {
 	FailingCount int       `json:"failingCount"`
 	Failing      []Failing `json:"failing,omitempty"` // the first thousand
 
+	Snapshot   Progress      `json:"snapshot,omitzero"` // of one that is being loaded
+	LastResync *state.Resync `json:"lastResync,omitempty"`
+
 	// Warning says why the collection may be incomplete.
 	Warning string `json:"warning,omitempty"`
+}
+
+// Phase is a step in the loading of a snapshot.
+type Phase string
+
+// The phases, in order. Progress counts bytes while Downloading, and then resources.
+const (
+	Queued      Phase = "queued"
+	Building    Phase = "building" // the source answers 202
+	Downloading Phase = "downloading"
+	Splitting   Phase = "splitting"
+	Comparing   Phase = "comparing"
+	Logging     Phase = "logging"
+	Failed      Phase = "failed" // and to be tried again
+)
+
+// Progress is how far the loading of a snapshot has come.
+type Progress struct {
+	Reason string `json:"reason"`
+	Phase  Phase  `json:"phase"`
+	Done   int64  `json:"done"`
+	Total  int64  `json:"total,omitempty"` // zero if it is unknown
+
+	Error     string    `json:"error,omitempty"` // of the last try
+	NextRetry time.Time `json:"nextRetry,omitzero"`
 }
 
 // Failing is a resource whose fragment cannot be had.
@@ -66,8 +97,17 @@ func (p *Poller) publish() {
 	p.update(func(status *Status) {
 		status.Cursor, status.LastPoll = s.cursor.Time, s.cursor.LastPoll
 		status.Waiting, status.FailingCount, status.Failing = len(s.tasks.all), len(tasks), failing
-		if status.Warning = ""; s.cursor.Incomplete != "" {
+		status.Resources, status.Warning = s.writer.Resources(), ""
+		if s.cursor.Incomplete != "" {
 			status.Warning = "may be incomplete: " + s.cursor.Incomplete
+		} else if s.cursor.Resync != "" && s.cursor.Snapshot.IsZero() {
+			status.Warning = "may be incomplete: no snapshot has been loaded yet"
 		}
+	})
+}
+
+func (s *session) countLogged(n int) {
+	s.update(func(status *Status) {
+		status.Logged, status.Resources, status.Waiting = status.Logged+n, s.writer.Resources(), len(s.tasks.all)
 	})
 }

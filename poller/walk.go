@@ -188,7 +188,7 @@ func (s *session) list(ctx context.Context) *walk {
 		return w
 	}
 	if last := s.cursor.LastPoll; !last.IsZero() && time.Since(last) > forgetful {
-		s.cursor.Incomplete = "the source was not polled for over 12 hours, and may have forgotten changes"
+		s.mayHaveMissed("the source was not polled for over 12 hours, and may have forgotten changes")
 	}
 	s.cursor.LastPoll = time.Now().UTC()
 	if w.pages > 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -59,6 +60,7 @@ func (s *session) record(ctx context.Context, results []result) error {
 	for _, r := range results {
 		// A deletion from a link that has since been replaced may be of an earlier resource.
 		if r.err == nil && (!r.fragment.Deleted || r.version == r.task.version) {
+			sdshare.Aim(r.fragment, s.writer.Holds)
 			fragments = append(fragments, r.fragment)
 		}
 	}
@@ -79,7 +81,7 @@ func (s *session) record(ctx context.Context, results []result) error {
 			return err
 		}
 	}
-	s.update(func(status *Status) { status.Logged, status.Waiting = status.Logged+logged, len(s.tasks.all) })
+	s.countLogged(logged)
 	if time.Since(s.handled.flushed) < time.Second {
 		return nil
 	}
@@ -96,6 +98,10 @@ func (s *session) succeed(ctx context.Context, t *task, started time.Time) error
 		t.due = t.final
 		return nil
 	}
+	return s.finish(ctx, t)
+}
+
+func (s *session) finish(ctx context.Context, t *task) error {
 	s.handled.add(t.release())
 	s.tasks.remove(t)
 	return s.removeRecords(ctx, t.records)

@@ -72,6 +72,7 @@ func (j job) pollerConfig(env config.Env, client *httpclient.Client, logger *slo
 		URL:        client.URL, Select: p.Collection, Types: p.Types,
 		Client: client.Client, Timeout: p.Timeout, Redact: client.Redact,
 		Interval: p.Interval, Overlap: p.Overlap, Concurrency: p.Concurrency,
+		Snapshot: p.Snapshot == "first", Resync: p.Resync, ScratchDir: env.DataDir,
 		NotFoundDeletes: p.NotFound == "delete",
 		MaxPageBytes:    env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
 		Logger: logger,

@@ -110,7 +110,7 @@ func (g *Gateway) fillCollection(ctx context.Context, c *CollectionStatus) {
 	if c.Replica, c.Error = a.Replica, a.Error; a.Poll != nil {
 		c.Status = *a.Poll
 	}
-	c.Healthy = c.Error == "" && c.FailingCount == 0
+	c.Healthy = c.Error == "" && c.FailingCount == 0 && c.Snapshot.Error == "" && (c.LastResync == nil || c.LastResync.Stopped == "")
 }
 
 func (g *Gateway) fillDelivery(ctx context.Context, d *DeliveryStatus) {

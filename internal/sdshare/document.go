@@ -68,32 +68,6 @@ func (d Document) Fragment() (*bridge.Fragment, error) {
 	return f, nil
 }
 
-// Deletion returns the fragment that says a resource is gone.
-func Deletion(ids []bridge.Identifier, mediaType, prefix string) *bridge.Fragment {
-	f := &bridge.Fragment{Identifiers: ids, Deleted: true, MediaType: essence(mediaType), Prefix: prefix}
-	switch SyntaxOf(mediaType) {
-	case XTM:
-		version := Param(mediaType, "version")
-		if version != xtm.V20 && version != xtm.V21 {
-			version = xtm.V10
-		}
-		f.MediaType, f.Body = XTMVersionType(version), xtm.Deletion(version, ids)
-	case RDFXML:
-		f.Body = []byte(rdf.OpenXML + rdf.CloseXML)
-	default:
-		if !atomCarries(f.MediaType) {
-			return Deletion(ids, RDFXMLType, prefix)
-		}
-	}
-	return f
-}
-
-// atomCarries reports whether content may have a media type: RFC 4287 rules out composite ones.
-func atomCarries(name string) bool {
-	top, _, ok := strings.Cut(mime.FormatMediaType(name, nil), "/")
-	return ok && top != "multipart" && top != "message"
-}
-
 // XTMVersionType returns the media type of a version of XTM.
 func XTMVersionType(version string) string { return XTMType + "; version=" + version }
 

@@ -1,0 +1,152 @@
+package poller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/sdshare"
+)
+
+// maxChunkTries is how often a chunk may answer 202 before the download starts over.
+const maxChunkTries = 10
+
+// offer is a snapshot, as the snapshots feed lists it.
+type offer struct {
+	link   sdshare.Link
+	taken  time.Time // by the source's clock; zero if its date cannot be read
+	prefix string
+}
+
+// newestSnapshot returns nil if the source offers none.
+func (s *source) newestSnapshot(ctx context.Context) (*offer, error) {
+	address := s.feeds.snapshots
+	if address == "" {
+		return nil, nil
+	}
+	first, err := s.page(ctx, address, http.Header{})
+	if err != nil {
+		return nil, err
+	}
+	entries, err := s.entries(ctx, address, first)
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	newest := slices.MaxFunc(entries, func(a, b sdshare.Entry) int { return a.Updated.Compare(b.Updated) })
+	o := &offer{taken: newest.Updated, prefix: first.Prefix}
+	if o.taken.After(first.now) {
+		o.taken = first.now
+	}
+
+	link, found := newest.Link(sdshare.ChunkedSnapshot)
+	if !found {
+		link, found = newest.DataLink(sdshare.SnapshotLink, s.Types)
+	}
+	if o.link = link; !found {
+		return nil, fmt.Errorf("feed %s: its newest entry has no link to a snapshot", iri.Public(address))
+	}
+	if o.prefix == "" {
+		// Local ids must resolve as they do in the fragments feed.
+		p, err := s.page(ctx, withSince(s.feeds.fragments, first.now), http.Header{})
+		if err != nil {
+			return nil, err
+		}
+		o.prefix = cmp.Or(p.Prefix, iri.Public(s.feeds.collection))
+	}
+	return o, nil
+}
+
+// isBuilding reports whether an error is a snapshot's 202.
+func isBuilding(err error) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && e.status == http.StatusAccepted
+}
+
+// download reads an offer into a snapshot.
+type download struct {
+	*source
+	snapshot *sdshare.Snapshot
+	progress func(read, total int64) // total is zero if it is unknown
+
+	read, total int64
+	unframed    bool // a cut in some document would have gone unnoticed
+}
+
+func (d *download) all(ctx context.Context, o *offer) error {
+	if o.link.Rel != sdshare.ChunkedSnapshot {
+		return d.document(ctx, o.link, true)
+	}
+	first, err := d.page(ctx, o.link.URL, http.Header{})
+	if err != nil {
+		return err
+	}
+	chunks, err := d.entries(ctx, o.link.URL, first)
+	if err != nil {
+		return err
+	}
+	for _, chunk := range chunks {
+		link, found := chunk.DataLink(sdshare.SnapshotComponent, d.Types)
+		if !found {
+			return fmt.Errorf("feed %s: entry %.100q has no link to a chunk", iri.Public(o.link.URL), chunk.ID)
+		}
+		err := d.document(ctx, link, false)
+		for try := 1; isBuilding(err) && d.read > 0 && try < maxChunkTries; try++ {
+			if err = retry.Sleep(ctx, buildingBackoff.After(try)); err == nil {
+				err = d.document(ctx, link, false)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// document may take any time, as long as the source is never silent for the timeout.
+func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(d.Timeout, func() { cancel(fmt.Errorf("nothing came for %s (poll.timeout)", d.Timeout)) })
+	defer silence.Stop()
+
+	return d.get(ctx, link.URL, http.Header{"Accept": {sdshare.Accept(link.Type)}}, func(resp *http.Response) error {
+		if !isOK(resp) {
+			return unexpected(resp)
+		}
+		contentType := resp.Header.Get("Content-Type")
+		mediaType := cmp.Or(link.Type, contentType)
+		if !sdshare.SyntaxOf(mediaType).IsXML() {
+			// No bytes are valid too, so the response has to vouch for itself.
+			if sdshare.IsHTML(contentType) {
+				return errors.New("got an HTML page in place of the snapshot")
+			}
+			d.unframed = d.unframed || endsByClosing(resp)
+		}
+		if isWhole {
+			d.total = max(resp.ContentLength, 0)
+		}
+		return d.snapshot.Add(&watchedBody{d, resp.Body, silence}, mediaType, addressOf(resp), d.xmlOptions(contentType))
+	})
+}
+
+type watchedBody struct {
+	*download
+	body    io.Reader
+	silence *time.Timer
+}
+
+func (w *watchedBody) Read(p []byte) (int, error) {
+	w.silence.Reset(w.Timeout)
+	n, err := w.body.Read(p)
+	w.silence.Stop()
+	w.read += int64(n)
+	w.progress(w.read, w.total)
+	return n, err
+}
