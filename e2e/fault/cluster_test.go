@@ -1,0 +1,177 @@
+//go:build linux
+
+package fault
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/sdtest"
+)
+
+// natsServer builds the version that go.mod names.
+var natsServer = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(scratch, "nats-server")
+	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build nats-server: %w\n%s", err, out)
+	}
+	return path, nil
+})
+
+const nodeConfig = `
+server_name: %s
+listen: %s
+http: %s
+log_file: nats.log
+jetstream {store_dir: store, sync_interval: always}
+cluster {name: sdgate, listen: %s, routes: [nats://%s]}
+`
+
+// cluster is three nats-server processes.
+type cluster struct {
+	t     *testing.T
+	nodes []*node
+}
+
+type node struct {
+	t                          *testing.T
+	name, dir, client, monitor string
+	cmd                        *exec.Cmd // nil while it is down
+}
+
+func startCluster(t *testing.T) *cluster {
+	c := &cluster{t: t}
+	routes := []string{loopback(reserve(t)), loopback(reserve(t)), loopback(reserve(t))}
+	for i, route := range routes {
+		n := &node{t: t, name: fmt.Sprint("n", i), dir: t.TempDir(), client: loopback(reserve(t)), monitor: loopback(reserve(t))}
+		config := fmt.Sprintf(nodeConfig, n.name, n.client, n.monitor, route, strings.Join(routes, ", nats://"))
+		if err := os.WriteFile(filepath.Join(n.dir, "nats.conf"), []byte(config), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		n.start()
+		t.Cleanup(n.clean)
+		c.nodes = append(c.nodes, n)
+	}
+	return c
+}
+
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+// reserve returns a port that stays free while its server is down. It lies below the
+// ports that the system hands out, and the UDP port of that number keeps other tests off it.
+func reserve(t *testing.T) int {
+	var err error
+	for range 100 {
+		port := 20000 + rand.N(10000)
+		var token net.PacketConn
+		if token, err = net.ListenPacket("udp", loopback(port)); err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = token.Close() })
+		var trial net.Listener
+		if trial, err = net.Listen("tcp", loopback(port)); err == nil && trial.Close() == nil {
+			return port
+		}
+	}
+	t.Fatalf("found no free port: %v", err)
+	return 0
+}
+
+func (n *node) start() {
+	path, err := natsServer()
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	cmd := exec.Command(path, "--config", "nats.conf")
+	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = n.dir, os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		n.t.Fatal(err)
+	}
+	n.cmd = cmd
+}
+
+func (n *node) signal(signal syscall.Signal) {
+	if err := n.cmd.Process.Signal(signal); err != nil {
+		n.t.Fatalf("send NATS node %s the signal %q: %v", n.name, signal, err)
+	}
+}
+
+// wait waits for the end that a signal has asked for.
+func (n *node) wait() {
+	_ = n.cmd.Wait() // it reports the signal
+	n.cmd = nil
+}
+
+func (n *node) kill() {
+	n.signal(syscall.SIGKILL)
+	n.wait()
+}
+
+func (n *node) clean() {
+	if n.cmd != nil {
+		n.kill()
+	}
+	if log, err := os.ReadFile(filepath.Join(n.dir, "nats.log")); err == nil && n.t.Failed() {
+		n.t.Logf("the log of NATS node %s:\n%s", n.name, log[max(0, len(log)-4000):])
+	}
+}
+
+// setting points a gateway at the cluster.
+func (c *cluster) setting() string {
+	var urls []string
+	for _, n := range c.nodes {
+		urls = append(urls, "nats://"+n.client)
+	}
+	return "SDGATE_NATS_URL=" + strings.Join(urls, ",")
+}
+
+// leader waits for a node to say that it leads a stream.
+func (c *cluster) leader(stream string) *node {
+	i := -1
+	sdtest.Eventually(c.t, "a leader of "+stream, func() bool {
+		i = slices.IndexFunc(c.nodes, func(n *node) bool { return n.leads(stream) })
+		return i >= 0
+	})
+	return c.nodes[i]
+}
+
+var monitorClient = &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+
+func (n *node) leads(stream string) bool {
+	resp, err := monitorClient.Get("http://" + n.monitor + "/jsz?streams=true")
+	if err != nil {
+		return false
+	}
+	var report struct {
+		Accounts []struct {
+			Streams []struct {
+				Name    string
+				Cluster struct{ Leader string }
+			} `json:"stream_detail"`
+		} `json:"account_details"`
+	}
+	if errors.Join(json.NewDecoder(resp.Body).Decode(&report), resp.Body.Close()) != nil {
+		return false
+	}
+	for _, account := range report.Accounts {
+		for _, s := range account.Streams {
+			if s.Name == stream && s.Cluster.Leader == n.name {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,68 @@
+//go:build linux
+
+package fault
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed of the fault test")
+	seeds     = flag.Uint64("seeds", 1, "how many seeds the fault test runs")
+	faults    = flag.Int("faults", 6, "the least number of faults for each seed")
+)
+
+func TestPromisesHoldUnderSeededFaults(t *testing.T) {
+	t.Parallel()
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			w, d := newWorld(t), newDealer(seed)
+			stop := w.churn(seed)
+			defer stop()
+
+			dealt := 0
+			for w.awaitFlow(); dealt < *faults; {
+				dealt += w.suffer(d)
+				// Some rounds strike while the gateways still recover from the last.
+				if d.IntN(4) > 0 {
+					w.awaitFlow()
+				}
+			}
+			stop()
+
+			v := w.verdict()
+			t.Logf("%d faults, %d changes (%d deletions), %d entries applied (%d late), %d violations",
+				dealt, v.Changes, v.Deletions, v.Applied, v.Late, len(v.Violations))
+			for _, violation := range v.Violations[:min(len(v.Violations), 20)] {
+				t.Error(violation)
+			}
+		})
+	}
+}
+
+// suffer plays one round, and returns its number of faults.
+func (w *world) suffer(d *dealer) int {
+	pause := func(least, most time.Duration) { time.Sleep(least + time.Duration(d.Int64N(int64(most-least)))) }
+	round := d.round()
+	var ends []func()
+	for i, f := range round {
+		if i > 0 {
+			pause(200*time.Millisecond, 3*time.Second)
+		}
+		w.t.Logf("%s %s (%s)", time.Now().UTC().Format("15:04:05.000"), f.kind, f.target)
+		ends = append(ends, f.begin(w))
+	}
+	// From well within a lease to well past an election.
+	if pause(leaseTTL/4, 2*leaseTTL); strings.HasPrefix(round[1].kind, "NATS") || strings.HasSuffix(round[1].kind, freeze) {
+		pause(0, 3*leaseTTL)
+	}
+	for _, end := range ends {
+		end()
+	}
+	return len(round)
+}
