@@ -29,7 +29,7 @@ func parse(content []byte) ([]*node, *Problem) {
 	decoded, _ := strictxml.UTF8(bytes.NewReader(content), "") // only a label can be unknown
 	text, err := io.ReadAll(decoded)
 	if bad := bytes.IndexAny(text, "\x00\uFFFD"); err != nil || bad >= 0 { // U+FFFD matches any bad byte
-		return nil, &Problem{Line: 1 + bytes.Count(text[:max(bad, 0)], []byte("\n")), Message: "the file is not UTF-8; save it as UTF-8"}
+		return nil, &Problem{Line: lineAt(text, max(bad, 0)), Message: "the file is not UTF-8; save it as UTF-8"}
 	}
 	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	if problem := overLimit(tokens); problem != nil {
@@ -37,7 +37,7 @@ func parse(content []byte) ([]*node, *Problem) {
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		return nil, syntaxProblem(err)
+		return nil, syntaxProblem(err, text)
 	}
 	b := builder{anchors: map[string]*node{}}
 	var documents []*node
@@ -72,8 +72,8 @@ func overLimit(tokens token.Tokens) *Problem {
 var quotedInput = regexp.MustCompile(`(?s):? *".*`)
 
 // syntaxProblem leaves out what the library shows of the file, which may be a secret.
-func syntaxProblem(err error) *Problem {
-	p := &Problem{Message: "not valid YAML"}
+func syntaxProblem(err error, text []byte) *Problem {
+	p := &Problem{Line: 1, Message: "not valid YAML"}
 	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
 		p.Line, p.Message = e.GetToken().Position.Line, "not valid YAML: "+quotedInput.ReplaceAllString(e.GetMessage(), "")
 		if strings.Contains(e.GetToken().Origin, "\t") {
@@ -82,5 +82,12 @@ func syntaxProblem(err error) *Problem {
 			p.Message += `; check the indentation, and put quotes around a value that starts with a sign such as *, and around ${…} inside braces or brackets`
 		}
 	}
+	if at := bytes.IndexRune(text, '\u00A0'); at >= 0 {
+		p.Message += fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", lineAt(text, at))
+	}
 	return p
+}
+
+func lineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:offset], []byte("\n"))
 }

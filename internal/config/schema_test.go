@@ -123,6 +123,7 @@ func TestAProblemHasItsPlaceAndItsMendAndNoSecret(t *testing.T) {
 		{"subscribers:\n  s:\n    url: http://h/\n", "2:", `["*"]`},
 		{"subscribers:\n  s:\n    url: http://h/\n    collections: [*]\n", "4:", "quotes"},
 		{withSubscriber() + "  t: {url: \"http://h/\", collections: [thigns]}", "8:", `did you mean "things"?`},
+		{withSubscriber("paused:\u00A0true", "start: now"), "7:", "line 7 has a no-break space"},
 		{"# ok\n# caf\xe9\n", "2:", "save it as UTF-8"},
 	} {
 		t.Run("", func(t *testing.T) {

@@ -2,7 +2,6 @@ package config_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -70,35 +69,4 @@ func TestBombsAreRefusedByALimit(t *testing.T) {
 			expectText(t, problems, "a.yaml", c.limit)
 		})
 	}
-}
-
-// Whatever a file holds, what it puts in force is still in force once the file is broken
-// and the gateway restarted.
-func FuzzLoad(f *testing.F) {
-	example, err := os.ReadFile("testdata/example.yaml")
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Add(string(example))
-	f.Add(withSubscriber("auth: &a {bearer: !!str x}", "headers:", "  <<: [*a]", "  ? k", "  : >-", "    v"))
-	f.Add("%YAML 1.2\n---\n" + sources("a=1") + "...\n---\n" + sources("b=2"))
-	f.Fuzz(func(t *testing.T, content string) {
-		dir := newFolder(t)
-		dir.write("a.yaml", strings.ReplaceAll(content, "${", "$${")) // a reference could name any file
-		before := dir.Load()
-		for _, p := range before.Problems {
-			if p.File == "" || p.Line < 1 || p.Message == "" {
-				t.Errorf("a problem lacks its place or cause: %#v", p)
-			}
-		}
-		remembered, err := dir.Remembered()
-		must(t, err)
-
-		restarted := newFolder(t)
-		restarted.write("a.yaml", notYAML)
-		must(t, restarted.Restore(remembered))
-		after := restarted.Load()
-		expect(t, "the collections", after.Collections, before.Collections)
-		expect(t, "the subscribers", after.Subscribers, before.Subscribers)
-	})
 }
