@@ -82,9 +82,9 @@ func (x *comparison) listNewer(ctx context.Context) error {
 	x.newer = map[bridge.Key]bool{}
 	for t := range x.tasks.all {
 		if t.fetching {
-			t.version++ // what it brings may be older than the snapshot
+			t.version++ // what it brings may be older than the snapshot, so it is fetched again
 		}
-		if t.links[0].Updated.After(x.result.Snapshot) {
+		if t.fetching || t.links[0].Updated.After(x.result.Snapshot) {
 			x.protect(t.links[0].Identifiers)
 		}
 	}
@@ -113,6 +113,10 @@ func (x *comparison) listNewer(ctx context.Context) error {
 func (x *comparison) protect(ids []bridge.Identifier) {
 	for _, id := range ids {
 		x.newer[id.Key()] = true
+		if id.Kind == bridge.Resource {
+			// SDShare 1.0 does not say whether a resource is a topic's subject locator.
+			x.newer[bridge.Identifier{Kind: bridge.SubjectLocator, IRI: id.IRI}.Key()] = true
+		}
 	}
 }
 
@@ -149,9 +153,10 @@ func (x *comparison) survey(ctx context.Context) (live, gone int, err error) {
 		live++
 		x.progress(Comparing, int64(live), total)
 		fate, err := x.fateOf(f)
-		if fate == deleted {
+		switch fate {
+		case deleted:
 			gone++
-		} else if fate == doubtful {
+		case doubtful:
 			x.note(f.Identifiers, errors.New("it is not in the snapshot, but is kept, since no snapshot ever gave its item identifier"))
 		}
 		return err

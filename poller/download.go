@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -132,7 +133,8 @@ func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool
 		if isWhole {
 			d.total = max(resp.ContentLength, 0)
 		}
-		return d.snapshot.Add(&watchedBody{d, resp.Body, silence}, mediaType, addressOf(resp), d.xmlOptions(contentType))
+		body := bufio.NewReaderSize(&watchedBody{d, resp.Body, silence}, 64<<10)
+		return d.snapshot.Add(body, mediaType, addressOf(resp), d.xmlOptions(contentType))
 	})
 }
 

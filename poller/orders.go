@@ -41,11 +41,26 @@ func (p *Poller) GiveUp(resource string) bool {
 	return failing
 }
 
+// obey carries out the orders. If the store fails, they stand for the next round.
 func (s *session) obey(ctx context.Context) error {
 	s.mu.Lock()
 	o := s.orders
 	s.orders = orders{}
 	s.mu.Unlock()
+
+	err := s.carryOut(ctx, o)
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.orders.resync {
+			s.orders.resync, s.orders.confirmed = o.resync, o.confirmed
+		}
+		s.orders.retry, s.orders.giveUp = s.orders.retry || o.retry, append(s.orders.giveUp, o.giveUp...)
+	}
+	return err
+}
+
+func (s *session) carryOut(ctx context.Context, o orders) error {
 	if !o.resync && !o.retry && o.giveUp == nil {
 		return nil
 	}

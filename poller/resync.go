@@ -18,6 +18,8 @@ const (
 	periodic  = "poll.resync"
 )
 
+const neverLoaded = "no snapshot has been loaded yet"
+
 // buildingGrace is how long a first load waits for its snapshot before the feed is read meanwhile.
 const buildingGrace = 15 * time.Second
 
@@ -71,7 +73,7 @@ func (s *session) resync(ctx context.Context) error {
 			return err
 		}
 	}
-	a.began = cmp.Or(a.began, start)
+	a.began, a.logged = cmp.Or(a.began, start), start
 	result, err := s.compareNewest(ctx)
 	if failure, ok := errors.AsType[snapshotError](err); ok && ctx.Err() == nil {
 		s.postponeResync(failure, time.Since(start))
@@ -80,19 +82,19 @@ func (s *session) resync(ctx context.Context) error {
 		return err
 	}
 
-	// A first load from a source with no snapshot has nothing to report.
-	if result.Finished = time.Now().UTC(); c.Resync != firstLoad || result.Resources > 0 {
+	if c.LastResync = time.Now().UTC(); result != nil {
+		result.Finished = c.LastResync
 		if err := s.store.SaveResync(ctx, s.cfg.Collection, result); err != nil {
 			return err
 		}
 		s.reportResync(result)
 	}
-	c.Resync, c.LastResync = "", result.Finished
-	s.attempt, s.nextWalk = attempt{}, time.Time{}
+	c.Resync, s.attempt, s.nextWalk = "", attempt{}, time.Time{}
 	s.update(func(status *Status) { status.Snapshot = Progress{} })
 	return s.commit(ctx)
 }
 
+// compareNewest returns no result for a first load from a source that has no snapshot.
 func (s *session) compareNewest(ctx context.Context) (_ *state.Resync, err error) {
 	c, o := s.cursor, s.attempt.building
 	if s.attempt.building = nil; o == nil {
@@ -101,6 +103,8 @@ func (s *session) compareNewest(ctx context.Context) (_ *state.Resync, err error
 		}
 	}
 	switch {
+	case o == nil && c.Resync == firstLoad:
+		return nil, nil
 	case o == nil:
 		if s.attempt.confirmed {
 			c.Incomplete = "" // the operator knows
@@ -126,11 +130,15 @@ func (s *session) compareNewest(ctx context.Context) (_ *state.Resync, err error
 	}
 
 	x := &comparison{session: s, snapshot: snapshot, unframed: d.unframed, result: &state.Resync{Snapshot: o.taken, Resources: resources}}
-	if err := x.run(ctx); err != nil || x.result.Stopped != "" {
-		return x.result, err
+	switch err := x.run(ctx); {
+	case err != nil:
+		return nil, err
+	case x.result.Stopped == "":
+		// The feed goes on from the snapshot, unless it is being read already.
+		c.Time, c.Snapshot, c.Incomplete = cmp.Or(c.Time, o.taken), o.taken, ""
+	case c.Snapshot.IsZero():
+		c.Incomplete = cmp.Or(c.Incomplete, neverLoaded)
 	}
-	// The feed goes on from the snapshot, unless it is being read already.
-	c.Time, c.Snapshot, c.Incomplete = cmp.Or(c.Time, o.taken), o.taken, ""
 	return x.result, nil
 }
 
@@ -179,7 +187,7 @@ func (s *session) progress(phase Phase, done, total int64) {
 		// A try that may fail like the last one does not make the collection look well.
 		status.Snapshot = Progress{Reason: s.cursor.Resync, Phase: phase, Done: done, Total: total, Error: status.Snapshot.Error}
 	})
-	if a := &s.attempt; time.Since(cmp.Or(a.logged, a.began)) > 5*time.Second && a.announced != Failed {
+	if a := &s.attempt; time.Since(a.logged) > 5*time.Second {
 		a.logged = time.Now()
 		s.cfg.Logger.Info("loading the snapshot", "phase", phase, "done", done, "total", total)
 	}

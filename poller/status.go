@@ -101,7 +101,7 @@ func (p *Poller) publish() {
 		if s.cursor.Incomplete != "" {
 			status.Warning = "may be incomplete: " + s.cursor.Incomplete
 		} else if s.cursor.Resync != "" && s.cursor.Snapshot.IsZero() {
-			status.Warning = "may be incomplete: no snapshot has been loaded yet"
+			status.Warning = "may be incomplete: " + neverLoaded
 		}
 	})
 }

@@ -115,7 +115,7 @@ func (g *Graph) Descriptions() iter.Seq2[Description, error] {
 }
 
 func (g *Graph) describe(own *spool.Group) (d Description, err error) {
-	stated, visited, size := map[Statement]bool{}, map[string]bool{}, 0
+	stated, visited, size := map[Statement]bool{}, map[string]bool{}, len(own.Values)
 	for queue := []*spool.Group{own}; len(queue) > 0; queue = queue[1:] {
 		for s := range readSpooled(queue[0].Values) {
 			if d.Resource = cmp.Or(d.Resource, s.Subject.Value); queue[0].Cut || size > g.limit {

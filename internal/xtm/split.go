@@ -114,7 +114,7 @@ func (st *Store) impliedStub(topic subject) ([]*strictxml.Node, error) {
 	}
 	kind, ref, _ := strings.Cut(string(group.Values), " ")
 	id := bridge.Identifier{Kind: bridge.Kind(kind), IRI: ref}
-	if local, ok := strings.CutPrefix(ref, iri.Resolve(st.frame.base, "#")); ok && id.Kind == bridge.ItemIdentifier {
+	if local, ok := strings.CutPrefix(ref, iri.Resolve(st.frame.base, "#")); ok && local != "" && id.Kind == bridge.ItemIdentifier {
 		return []*strictxml.Node{st.frame.localTopic(local)}, nil
 	}
 	root, err := parse(identified(st.frame.Version, "topic-", []bridge.Identifier{id}))
@@ -157,7 +157,7 @@ func parse(document []byte) (*strictxml.Node, error) {
 
 // completed adds a topic for each local reference that the source itself left dangling.
 func (m *Map) completed(elements []*strictxml.Node) []*strictxml.Node {
-	defined := map[string]bool{}
+	defined := map[string]bool{"": true} // no topic can have an empty id
 	for _, n := range elements {
 		defined[n.Get("id")] = true
 	}
