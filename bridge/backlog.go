@@ -17,10 +17,7 @@ type Backlog struct {
 
 // Backlog measures what was logged after a position, without reading it.
 func (l *Log) Backlog(ctx context.Context, after Position) (Backlog, error) {
-	first, err := l.atOrAfter(ctx, after.Sequence+1)
-	for first != nil && first.fragment == nil {
-		first, err = l.atOrAfter(ctx, first.Sequence+1)
-	}
+	first, err := l.fragmentAfter(ctx, after.Sequence)
 	if first == nil {
 		return Backlog{}, err
 	}
@@ -50,6 +47,28 @@ func (l *Log) Backlog(ctx context.Context, after Position) (Backlog, error) {
 		}
 	}
 	return backlog, nil
+}
+
+// fragmentAfter returns the first message after a sequence that is no control message, or nil.
+func (l *Log) fragmentAfter(ctx context.Context, sequence uint64) (*message, error) {
+	m, err := l.atOrAfter(ctx, sequence+1)
+	for m != nil && m.fragment == nil {
+		m, err = l.atOrAfter(ctx, m.Sequence+1)
+	}
+	return m, err
+}
+
+// Recent returns one of the last fragments up to a position, or nil if there is none.
+func (l *Log) Recent(ctx context.Context, end Position) (*Fragment, error) {
+	for back := uint64(1); ; back *= 2 {
+		m, err := l.fragmentAfter(ctx, end.Sequence-min(back, end.Sequence))
+		if m != nil {
+			return m.fragment, nil
+		}
+		if err != nil || back >= end.Sequence {
+			return nil, err
+		}
+	}
 }
 
 // Seek returns the position from which a Reader reads what was logged at or after t.

@@ -41,6 +41,11 @@ func (l *Log) Reader(after Position) *Reader {
 	return &Reader{log: l, position: after}
 }
 
+// Headers returns a Reader whose fragments have no Body.
+func (l *Log) Headers(after Position) *Reader {
+	return &Reader{log: l, position: after, headersOnly: true}
+}
+
 // Position returns the position of the last message read, control messages included.
 func (r *Reader) Position() Position { return r.position }
 

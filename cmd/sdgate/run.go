@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"os"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -44,7 +43,7 @@ func run(ctx context.Context, env config.Env, ports ports, logger *slog.Logger) 
 	group.Go(func() error { return serve(ctx, ports.admin, admin.Handler(g), logger) })
 	started := logger.With("version", version(), "admin", ports.admin.Addr().String())
 	if ports.public != nil {
-		group.Go(func() error { return serve(ctx, ports.public, http.NotFoundHandler(), logger) })
+		group.Go(func() error { return serve(ctx, ports.public, g.Handler(), logger) })
 		started = started.With("listen", ports.public.Addr().String())
 	}
 	started.Info("sdgate started")

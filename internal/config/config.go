@@ -44,12 +44,6 @@ type Poll struct {
 	NotFound    string // retry or delete
 }
 
-// Access says who may push to a collection, or pull it.
-type Access struct {
-	Token     string
-	Anonymous bool
-}
-
 // Subscriber says what is sent where.
 type Subscriber struct {
 	httpclient.Settings

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/state"
 )
@@ -37,13 +38,14 @@ type Gateway struct {
 	exits      chan *worker
 
 	// Run changes these under mu, and others read them under it.
-	mu      sync.Mutex
-	config  *config.Config
-	loaded  time.Time
-	store   *state.Store // nil until NATS has been reached
-	share   state.Share
-	workers map[string]*worker
-	closing bool
+	mu       sync.Mutex
+	config   *config.Config
+	loaded   time.Time
+	store    *state.Store // nil until NATS has been reached
+	share    state.Share
+	workers  map[string]*worker
+	closing  bool
+	receiver *receiver.Receiver
 }
 
 // New reads the configuration and starts connecting to NATS. Close it after use.
@@ -72,7 +74,12 @@ func replicaName() string {
 }
 
 // Close closes the connection to NATS, and stops the embedded server.
-func (g *Gateway) Close() { g.conn.Close() }
+func (g *Gateway) Close() {
+	if r := g.currentReceiver(); r != nil {
+		r.Close()
+	}
+	g.conn.Close()
+}
 
 // Run works until the context ends, and then lets requests to subscribers finish.
 // It returns an error only if waiting would not help.

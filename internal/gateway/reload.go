@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/state"
 )
@@ -37,7 +38,14 @@ func (g *Gateway) restore(ctx context.Context) error {
 // apply puts a configuration in force. Workers follow at the next renewal.
 func (g *Gateway) apply(cfg *config.Config) {
 	g.jobs = jobsOf(cfg)
-	g.locked(func() { g.config, g.loaded = cfg, time.Now().UTC() })
+	r := g.receiver
+	if g.env.Has(config.Server) {
+		if r == nil {
+			r = receiver.New(g.env, g.conn, g.store, g.logger)
+		}
+		r.Configure(cfg.Collections)
+	}
+	g.locked(func() { g.config, g.loaded, g.receiver = cfg, time.Now().UTC(), r })
 
 	for _, problem := range cfg.Problems {
 		g.logger.Error("bad configuration; the last good definition stays in force", "error", problem)

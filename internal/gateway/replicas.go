@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/pusher"
 )
@@ -21,15 +22,18 @@ const (
 
 // question is put to the worker of a job, on whichever replica it runs.
 type question struct {
-	Job string `json:"job"`
+	Job string `json:"job,omitempty"`
+	// Received asks instead how a collection is received, which every server does.
+	Received string `json:"received,omitempty"`
 }
 
 // answer is a worker's status.
 type answer struct {
-	Replica string         `json:"replica,omitempty"`
-	Error   string         `json:"error,omitempty"` // why the worker fails, or cannot be asked
-	Poll    *poller.Status `json:"poll,omitempty"`
-	Push    *pusher.Status `json:"push,omitempty"`
+	Replica string           `json:"replica,omitempty"`
+	Error   string           `json:"error,omitempty"` // why the worker fails, or cannot be asked
+	Poll    *poller.Status   `json:"poll,omitempty"`
+	Push    *pusher.Status   `json:"push,omitempty"`
+	Receive *receiver.Status `json:"receive,omitempty"`
 }
 
 // listen starts answering other replicas. A nudge means that the leases have changed.
@@ -110,7 +114,10 @@ func (g *Gateway) answer(ctx context.Context, q question) answer {
 	var w *worker
 	g.locked(func() { w = g.workers[q.Job] })
 	a := answer{Replica: g.replica}
-	switch {
+	switch r := g.currentReceiver(); {
+	case q.Received != "" && r != nil:
+		a.Receive = r.Status(q.Received)
+		return a
 	case w == nil:
 		return a // between two workers
 	case w.poller != nil:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/pusher"
 )
@@ -37,6 +38,15 @@ type CollectionStatus struct {
 	Replica string `json:"replica,omitempty"`
 	Error   string `json:"error,omitempty"`
 	poller.Status
+	Pushes *Pushes `json:"pushes,omitempty"` // if it is received
+}
+
+// Pushes sums up what all replicas have been sent for a collection since they started.
+type Pushes struct {
+	Accepted     int              `json:"accepted"`
+	Refused      int              `json:"refused"`
+	LastAccepted time.Time        `json:"lastAccepted,omitzero"`
+	LastRefusal  receiver.Refusal `json:"lastRefusal,omitzero"`
 }
 
 // DeliveryStatus is how one collection goes out to one subscriber.
@@ -67,7 +77,7 @@ func (g *Gateway) Status(ctx context.Context) Status {
 	var asking errgroup.Group
 	asking.SetLimit(64)
 	for i := range s.Collections {
-		asking.Go(func() error { g.fillCollection(ctx, &s.Collections[i]); return nil })
+		asking.Go(func() error { g.fillCollection(ctx, &s.Collections[i], s.Replicas); return nil })
 	}
 	for i := range s.Deliveries {
 		asking.Go(func() error { g.fillDelivery(ctx, &s.Deliveries[i]); return nil })
@@ -101,9 +111,9 @@ func (s *Status) describe(cfg *config.Config) {
 	}
 }
 
-func (g *Gateway) fillCollection(ctx context.Context, c *CollectionStatus) {
+func (g *Gateway) fillCollection(ctx context.Context, c *CollectionStatus, replicas []string) {
 	if c.Source == "" {
-		c.Healthy = true
+		g.fillReceived(ctx, c, replicas)
 		return
 	}
 	a := g.ask(ctx, question{Job: pollJob(c.Name)})
@@ -111,6 +121,31 @@ func (g *Gateway) fillCollection(ctx context.Context, c *CollectionStatus) {
 		c.Status = *a.Poll
 	}
 	c.Healthy = c.Error == "" && c.FailingCount == 0 && c.Snapshot.Error == "" && (c.LastResync == nil || c.LastResync.Stopped == "")
+}
+
+// fillReceived counts a refused push against the sender, and not against the gateway's health.
+func (g *Gateway) fillReceived(ctx context.Context, c *CollectionStatus, replicas []string) {
+	c.Pushes = &Pushes{}
+	p, servers := c.Pushes, 0
+	for _, replica := range replicas {
+		r := g.askReplica(ctx, replica, question{Received: c.Name}).Receive
+		if r == nil {
+			continue
+		}
+		servers++
+		c.Resources, c.Logged = max(c.Resources, r.Resources), c.Logged+r.Logged
+		c.Error, c.Warning = cmp.Or(c.Error, r.Error), cmp.Or(c.Warning, r.Warning)
+		if p.Accepted += r.Accepted; r.LastAccepted.After(p.LastAccepted) {
+			p.LastAccepted = r.LastAccepted
+		}
+		if p.Refused += r.Refused; r.LastRefusal.Time.After(p.LastRefusal.Time) {
+			p.LastRefusal = r.LastRefusal
+		}
+	}
+	if servers == 0 {
+		c.Error = "no replica receives it; if this lasts, check SDGATE_ROLES and NATS"
+	}
+	c.Healthy = c.Error == ""
 }
 
 func (g *Gateway) fillDelivery(ctx context.Context, d *DeliveryStatus) {

@@ -19,17 +19,11 @@ import (
 // extract takes the XML out of a pushed feed's one entry, as a receiving gateway does.
 func extract(t testing.TB, pushed []byte) (body []byte) {
 	t.Helper()
-	s, _, err := openFeed(bytes.NewReader(pushed), strictxml.Options{MaxDepth: 1000})
-	for err == nil && body == nil {
-		var token strictxml.Token
-		if token, err = s.Next(); token.Kind == strictxml.Start && s.Depth() == 4 {
-			body, err = s.Copy().Bytes(atomNamespace, oldNamespace, coreNamespace, ownNamespace)
-		}
+	entries, err := ReadPush(bytes.NewReader(pushed), "http://gateway.example/push/c", strictxml.Options{MaxDepth: 1000})
+	if err != nil || len(entries) != 1 {
+		t.Fatalf("%q: %d entries, %v", pushed, len(entries), err)
 	}
-	if err != nil || s.Finish() != nil {
-		t.Fatalf("%q: %v, %v", pushed, err, s.Err())
-	}
-	return body
+	return entries[0].Body
 }
 
 // meaning lists, by encoding/xml alone, the tokens of the elements at a depth.

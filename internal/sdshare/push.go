@@ -13,6 +13,8 @@ import (
 // CloseFeed ends every feed.
 const CloseFeed = "</feed>\n"
 
+const feedAuthor = "<author><name>sdgate</name></author>"
+
 const openFeedTag = `<?xml version="1.0" encoding="utf-8"?>` + "\n" +
 	`<feed xmlns="` + atomNamespace + `" xmlns:sdshare="` + oldNamespace + `" xmlns:core="` + coreNamespace + `" xmlns:sdgate="` + ownNamespace + `">` + "\n"
 
@@ -20,7 +22,7 @@ const openFeedTag = `<?xml version="1.0" encoding="utf-8"?>` + "\n" +
 // entries must have that one's prefix.
 func OpenPush(collection string, newest *bridge.Fragment) []byte {
 	out := appendHead([]byte(openFeedTag), "urn:sdgate:"+newest.Position.Log, "Changes to "+collection, wholeSeconds(newest.Position.Logged))
-	out = append(out, "<author><name>sdgate</name></author>"...)
+	out = append(out, feedAuthor...)
 	return append(appendElement(out, "sdshare:ServerSrcLocatorPrefix", newest.Prefix), '\n')
 }
 

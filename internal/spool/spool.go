@@ -120,4 +120,3 @@ func (s *Spool) Close() {
 		s.file.close()
 	}
 }
-

@@ -20,6 +20,7 @@ type Store struct {
 	frame  *Map // the root that every fragment gets; nil until a document is added
 
 	subjects subjects
+	bare     map[spool.Key]bool // the elements seen that have no name or occurrence
 	// Each holds elements under one of their topic's identifiers.
 	parts   *spool.Spool // topics, and associations once for each player
 	stubs   *spool.Spool // topics with only their identifiers
@@ -33,6 +34,7 @@ type Store struct {
 func NewStore(dir, prefix string, limit int) *Store {
 	return &Store{
 		prefix: prefix, limit: limit, subjects: subjects{index: map[bridge.Key]subject{}},
+		bare:  map[spool.Key]bool{},
 		parts: spool.New(dir), stubs: spool.New(dir), implied: spool.New(dir),
 	}
 }
@@ -81,9 +83,18 @@ func (st *Store) addTopic(n *strictxml.Node) error {
 	if len(ids) == 0 {
 		return errors.New("a topic has no id and no identifier")
 	}
-	st.subjects.join(ids, hasNameOrOccurrence(n))
+	encoded, stated := n.Append(nil), hasNameOrOccurrence(n)
+	if !stated {
+		// When fragments are joined, a type's stub comes with each of its instances.
+		sum := spool.KeyOf(string(encoded))
+		if st.bare[sum] {
+			return nil
+		}
+		st.bare[sum] = true
+	}
+	st.subjects.join(ids, stated)
 	key := spool.Key(ids[0].Key())
-	return cmp.Or(st.parts.Add(key, n.Append(nil)), st.stubs.Add(key, stubOf(n).Append(nil)))
+	return cmp.Or(st.parts.Add(key, encoded), st.stubs.Add(key, stubOf(n).Append(nil)))
 }
 
 func (st *Store) addAssociation(n *strictxml.Node) error {

@@ -1,0 +1,133 @@
+package feeds
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/spool"
+	"github.com/sdgate/sdgate/internal/xtm"
+)
+
+// eachResource visits every resource that is not deleted, once.
+//
+// One that changes meanwhile moves beyond end, either before its turn or after. So the log
+// is read on until it runs out, and from end on each resource is checked against those seen.
+func (q *request) eachResource(end bridge.Position, visit func(*bridge.Fragment) error) error {
+	seen := &seenSet{early: spool.New(q.scratchDir), late: map[bridge.Key]bool{}}
+	defer seen.early.Close()
+	reader := q.log.Reader(bridge.Position{})
+	defer reader.Close()
+	for {
+		f, err := reader.Next(q.ctx, 0)
+		if f == nil {
+			return err
+		}
+		if f.Position.Sequence > end.Sequence && !seen.sorted {
+			if seen.sorted, err = true, seen.early.Sort(q.ctx); err != nil {
+				return err
+			}
+		}
+		if f.Deleted {
+			continue
+		}
+		isNew, err := seen.add(f)
+		if err == nil && isNew {
+			err = visit(f)
+		}
+		if err != nil {
+			return fmt.Errorf("%.200q: %w", f.Identifiers[0].IRI, err)
+		}
+	}
+}
+
+// seenSet keeps identifiers on disk until it is sorted, and the few after that in memory.
+type seenSet struct {
+	early  *spool.Spool
+	sorted bool
+	late   map[bridge.Key]bool
+}
+
+// add reports whether none of the fragment's identifiers has been seen.
+func (s *seenSet) add(f *bridge.Fragment) (isNew bool, err error) {
+	for _, id := range f.Identifiers {
+		var known *spool.Group
+		if s.sorted {
+			known, err = s.early.Get(spool.Key(id.Key()), 0)
+		} else {
+			err = s.early.Add(spool.Key(id.Key()), nil)
+		}
+		if err != nil || known != nil || s.late[id.Key()] {
+			return false, err
+		}
+	}
+	if s.sorted {
+		for _, id := range f.Identifiers {
+			s.late[id.Key()] = true
+		}
+	}
+	return true, nil
+}
+
+// writeGraph writes the collection as RDF/XML or N-Triples. The writer's Flush has its errors.
+func (q *request) writeGraph(out *bufio.Writer, end bridge.Position, mediaType string) error {
+	isXML, n := mediaType == sdshare.RDFXMLType, 0
+	if isXML {
+		_, _ = out.WriteString(rdf.OpenXML)
+	}
+	err := q.eachResource(end, func(f *bridge.Fragment) error {
+		statements, err := sdshare.Statements(f)
+		if err != nil {
+			return err
+		}
+		n++
+		labels := &rdf.Labels{Prefix: "r" + strconv.Itoa(n) + "b"} // keeps each fragment's blank nodes apart
+		text := out.AvailableBuffer()
+		if !isXML {
+			text = rdf.AppendNTriples(text, statements, labels)
+		} else if text, err = rdf.AppendXML(text, statements, labels); err != nil {
+			return err
+		}
+		_, err = out.Write(text)
+		return err
+	})
+	if err == nil && isXML {
+		_, _ = out.WriteString("\n" + rdf.CloseXML + "\n")
+	}
+	return err
+}
+
+// writeTopicMap gathers the fragments on disk first, since a topic is also a stub in others.
+func (q *request) writeTopicMap(out *bufio.Writer, end bridge.Position, prefix, mediaType string) error {
+	topics, empty := xtm.NewStore(q.scratchDir, prefix, math.MaxInt), true
+	defer topics.Close()
+	err := q.eachResource(end, func(f *bridge.Fragment) error {
+		switch empty = false; {
+		case sdshare.SyntaxOf(f.MediaType) != sdshare.XTM:
+			return fmt.Errorf("its fragment is %s, which is not XTM", f.MediaType)
+		case f.Prefix != prefix:
+			return errors.New("its prefix is not that of the other topics, so their local ids cannot share a map")
+		}
+		s, root, err := sdshare.OpenLogged(f)
+		if err != nil {
+			return err
+		}
+		return topics.Add(s, root)
+	})
+	if err != nil {
+		return err
+	}
+	if empty {
+		_, err := out.Write(xtm.Empty(sdshare.Param(mediaType, "version")))
+		return err
+	}
+	if err := topics.Sort(q.ctx); err != nil {
+		return err
+	}
+	return topics.WriteMap(out)
+}

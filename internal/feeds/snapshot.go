@@ -1,0 +1,148 @@
+package feeds
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/sdshare"
+)
+
+// inFlight is more than the time between the dating of a change and its being in the log,
+// with room for replicas' clocks to differ.
+const inFlight = time.Minute
+
+// snapshotLinks returns the syntaxes in which a collection of this type has a snapshot.
+func snapshotLinks(mediaType string) []sdshare.Link {
+	switch syntax := sdshare.SyntaxOf(mediaType); {
+	case syntax == sdshare.XTM:
+		return []sdshare.Link{{Type: mediaType, URL: "snapshot?syntax=xtm"}}
+	case syntax == sdshare.RDFXML:
+		return []sdshare.Link{{Type: sdshare.RDFXMLType, URL: "snapshot?syntax=rdfxml"}, {Type: sdshare.NTriplesType, URL: "snapshot?syntax=ntriples"}}
+	case syntax.IsRDF():
+		return []sdshare.Link{{Type: sdshare.NTriplesType, URL: "snapshot?syntax=ntriples"}, {Type: sdshare.RDFXMLType, URL: "snapshot?syntax=rdfxml"}}
+	}
+	return nil
+}
+
+// snapshotsFeed lists one snapshot, which is made when it is asked for. It is dated so that
+// whatever it lacks is in the fragments feed since then.
+func (q *request) snapshotsFeed() error {
+	date := time.Now().Add(-inFlight).Truncate(inFlight)
+	end, err := q.log.End(q.ctx)
+	if end.Logged.After(date) {
+		date = end.Logged
+	}
+	if err != nil || !acceptsFeed(q.w, q.r) || !isModified(q.w, q.r, token(end), date.UTC().String()) {
+		return err
+	}
+	feed := newFeed(q.r, q.log.ID()+":snapshots", "Snapshots of "+q.name, date)
+	prefix, mediaType, err := q.kind(end)
+	if err != nil {
+		return err
+	}
+	if links := snapshotLinks(mediaType); links != nil {
+		feed.Prefix = prefix
+		feed.AddSnapshot("Snapshot of "+q.name, links)
+	}
+	writeFeed(q.w, feed)
+	return nil
+}
+
+func (q *request) snapshot() error {
+	// A client would take what has not been loaded yet for deleted.
+	if loaded, err := q.log.Loaded(q.ctx); err != nil {
+		return err
+	} else if loaded.Sequence == 0 && q.config().Collections[q.name].Poll != nil {
+		q.w.Header().Set("Retry-After", "1")
+		http.Error(q.w, "the collection's first load is not complete yet", http.StatusAccepted)
+		return nil
+	}
+	end, err := q.log.End(q.ctx)
+	if err != nil {
+		return err
+	}
+	prefix, mediaType, err := q.kind(end)
+	if err != nil {
+		return err
+	}
+	if mediaType = q.chooseSyntax(mediaType); mediaType == "" || !isModified(q.w, q.r, token(end), mediaType) {
+		return nil
+	}
+	if q.w.Header().Set("Content-Type", withCharset(mediaType)); q.r.Method == http.MethodHead {
+		return nil
+	}
+	if !q.snapshots.TryAcquire(1) {
+		return errors.New("too many snapshots are being sent")
+	}
+	defer q.snapshots.Release(1)
+
+	client := &patientWriter{Writer: q.w, control: http.NewResponseController(q.w)}
+	out := bufio.NewWriterSize(client, 64<<10)
+	if sdshare.SyntaxOf(mediaType) == sdshare.XTM {
+		err = q.writeTopicMap(out, end, prefix, mediaType)
+	} else {
+		err = q.writeGraph(out, end, mediaType)
+	}
+	if err = cmp.Or(err, q.ctx.Err()); err == nil {
+		err = out.Flush()
+	}
+	if err != nil {
+		q.breakOff(client, err)
+	}
+	return nil
+}
+
+// chooseSyntax returns the type to send. If there is none it answers, and returns "".
+func (q *request) chooseSyntax(stored string) string {
+	var offers []string
+	for _, link := range snapshotLinks(stored) {
+		if syntax := q.r.URL.Query().Get("syntax"); syntax == "" || link.URL == "snapshot?syntax="+syntax {
+			offers = append(offers, spellingsOf(link.Type)...)
+		}
+	}
+	if offers == nil {
+		http.Error(q.w, "the collection has no such snapshot; its snapshots feed lists those that it has", http.StatusNotFound)
+		return ""
+	}
+	chosen := negotiate(q.w, q.r, offers...)
+	if chosen != "application/xml" {
+		return chosen
+	} else if sdshare.SyntaxOf(stored) == sdshare.XTM {
+		return stored
+	}
+	return sdshare.RDFXMLType
+}
+
+// breakOff makes sure that no client takes a part of a snapshot for the whole.
+func (q *request) breakOff(client *patientWriter, cause error) {
+	if q.ctx.Err() == nil {
+		q.logger.Warn("cannot serve a snapshot", "collection", q.name, "error", cause)
+	}
+	if !client.began {
+		q.w.Header().Del("ETag")
+		http.Error(q.w, fmt.Sprintf("cannot make the snapshot: %.500s", cause), http.StatusInternalServerError)
+		return
+	}
+	// This is valid in no syntax, in case a proxy hides the broken connection.
+	_, _ = io.WriteString(client, "\n<<< broken off\n")
+	_ = client.control.Flush()
+	panic(http.ErrAbortHandler)
+}
+
+// patientWriter lets a response take any time, as long as the client keeps reading.
+type patientWriter struct {
+	io.Writer
+	control *http.ResponseController
+	began   bool
+}
+
+func (w *patientWriter) Write(p []byte) (int, error) {
+	w.began = true
+	_ = w.control.SetWriteDeadline(time.Now().Add(2 * time.Minute))
+	return w.Writer.Write(p)
+}

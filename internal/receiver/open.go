@@ -1,0 +1,90 @@
+package receiver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/state"
+)
+
+// received is the source in the cursor of a collection that is not polled. Such a cursor
+// only records how far the log has come, so that a loss is noticed.
+const received = "received"
+
+const lostWarning = "the log was recreated or rolled back, and a received collection cannot be rebuilt; have its senders push everything again"
+
+// catchUp makes the writer ready to append.
+func (in *inbox) catchUp(ctx context.Context) (err error) {
+	if in.writer != nil && in.behind {
+		if err = in.writer.CatchUp(ctx); errors.Is(err, bridge.ErrLost) {
+			in.writer = nil
+			in.update(func(s *Status) { s.Warning = lostWarning })
+		}
+	}
+	if in.writer == nil {
+		err = in.open(ctx)
+	}
+	in.behind = err != nil
+	return err
+}
+
+func (in *inbox) open(ctx context.Context) (err error) {
+	if in.log, err = in.conn.Log(ctx, in.collection); err != nil {
+		return err
+	}
+	writer, err := in.log.Writer(ctx)
+	if err == nil {
+		err = in.mark(ctx, writer.End())
+	}
+	if err == nil {
+		in.writer = writer
+	}
+	return err
+}
+
+// mark checks that the log still has all that it had at the last mark, and moves the mark to end.
+func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
+	c, err := in.store.Cursor(ctx, in.collection)
+	if err != nil {
+		return err
+	}
+	before := *c
+	switch err := in.log.Verify(ctx, c.Position); {
+	case errors.Is(err, bridge.ErrLost) || in.writer == nil && in.Status().Warning != "":
+		in.logger.Error(lostWarning)
+		c.Incomplete, c.Position = lostWarning, end
+	case err != nil:
+		return err
+	case c.Source != received:
+		c.Incomplete, c.Position = "", end
+	case end.Sequence > c.Position.Sequence:
+		c.Position = end
+	}
+	c.Source, in.marked = received, time.Now()
+	in.update(func(s *Status) { s.Warning = c.Incomplete })
+	if *c == before {
+		return nil
+	}
+	if err := in.store.SaveCursor(ctx, in.collection, c); !errors.Is(err, state.ErrConflict) {
+		return err
+	}
+	return nil // another replica has just done the same
+}
+
+// tend keeps the writer and the status current.
+func (in *inbox) tend(ctx context.Context) {
+	in.behind = true
+	err := in.catchUp(ctx)
+	if err == nil && time.Since(in.marked) > tendEvery/2 {
+		err = in.mark(ctx, in.writer.End())
+	}
+	in.update(func(s *Status) {
+		if s.Error = ""; err != nil {
+			s.Error = err.Error()
+		} else {
+			s.Resources = in.writer.Resources()
+		}
+	})
+}

@@ -1,0 +1,202 @@
+package sdshare
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/strictxml"
+	"github.com/sdgate/sdgate/internal/xtm"
+)
+
+// ReasonHeader says why an entry was refused, since the body may hold only its id.
+const ReasonHeader = "Sdgate-Reason"
+
+// envelopeDepth is the feed, entry and content around a fragment.
+const envelopeDepth = 3
+
+// Pushed is an entry of a pushed feed, with its content taken out and not yet checked.
+type Pushed struct {
+	ID string
+	Document
+
+	updated time.Time
+	via     []string
+	deleted bool   // another gateway says so
+	rebase  string // what a topic map's relative links resolve against
+	problem error
+}
+
+// inherited is what an element takes over from those around it.
+type inherited struct {
+	base, language string
+	hasBase        bool // base is not just the address
+}
+
+func (in inherited) at(t *strictxml.Token) inherited {
+	_, hasBase := t.Attr(strictxml.Namespace, "base")
+	if language, ok := t.Attr(strictxml.Namespace, "lang"); ok {
+		in.language = language
+	}
+	return inherited{baseOf(t, in.base), in.language, in.hasBase || hasBase}
+}
+
+// ReadPush reads a feed that was pushed to address. It fails unless the whole document is
+// sound. What is wrong with a single entry is left to its Fragment method.
+func ReadPush(r io.Reader, address string, opts strictxml.Options) ([]*Pushed, error) {
+	depth := cmp.Or(opts.MaxDepth, strictxml.DefaultMaxDepth)
+	s, root, err := openFeed(r, strictxml.Options{Charset: opts.Charset, MaxDepth: depth + envelopeDepth})
+	if err != nil {
+		return nil, err
+	}
+	var entries []*Pushed
+	prefix, in := "", inherited{base: address}.at(&root)
+	for t := range s.Children() {
+		switch {
+		case isPrefix(t.Name):
+			prefix = strictxml.Unwrap(s.Text())
+		case len(entries) > 0 && entries[len(entries)-1].problem != nil:
+			// The feed will be refused, so the rest need not be kept.
+		case t.Name.Is(atomNamespace, "entry"):
+			entries = append(entries, readPushed(s, in.at(&t)))
+		}
+	}
+	for _, e := range entries {
+		e.Prefix, e.MaxDepth = cmp.Or(prefix, address), depth
+	}
+	return entries, s.Finish()
+}
+
+func readPushed(s *strictxml.Scanner, in inherited) *Pushed {
+	e, contents := &Pushed{}, 0
+	for t := range s.Children() {
+		switch {
+		case t.Name.Is(atomNamespace, "id"):
+			e.ID = strings.TrimSpace(s.Text())
+		case t.Name.Is(atomNamespace, "updated"):
+			e.updated, _ = time.Parse(time.RFC3339, strings.TrimSpace(s.Text())) // nothing depends on it
+		case t.Name.Is(atomNamespace, "content"):
+			contents++
+			e.problem = e.readContent(s, t, in.at(&t))
+		case t.Name.Is(ownNamespace, "via"):
+			e.via = append(e.via, strings.TrimSpace(s.Text()))
+		case t.Name.Is(ownNamespace, "deleted"):
+			e.deleted = true
+		default:
+			e.Identifiers = readIdentifier(s, t.Name, e.Identifiers)
+		}
+	}
+	switch e.Identifiers = distinct(e.Identifiers); {
+	case len(e.Identifiers) == 0:
+		e.problem = errors.New("the entry has no TopicSI, TopicSL, TopicII or resource")
+	case contents == 0:
+		e.problem = errors.New("the entry has no content; a link is never fetched in its place")
+	case contents > 1:
+		e.problem = errors.New("the entry has more than one content")
+	}
+	return e
+}
+
+// atomTypes are the types of content that Atom has its own words for.
+var atomTypes = map[string]string{"text": "text/plain", "html": "text/html", "xhtml": "application/xhtml+xml"}
+
+// readContent follows RFC 4287, section 4.1.3.3. Ontopia gives its XML no type.
+func (e *Pushed) readContent(s *strictxml.Scanner, content strictxml.Token, in inherited) error {
+	declared := strings.TrimSpace(content.Get("type"))
+	e.MediaType, e.Address, e.Charset = cmp.Or(atomTypes[strings.ToLower(declared)], declared), in.base, "utf-8"
+
+	var text strings.Builder
+	elements := 0
+	for depth := s.Depth(); s.Depth() >= depth; {
+		t, err := s.Next()
+		if err == nil && t.Kind == strictxml.Start {
+			elements++
+			err = e.extract(s, in)
+		}
+		if err != nil {
+			return err
+		}
+		if t.Kind == strictxml.Text {
+			text.WriteString(t.Text)
+		}
+	}
+
+	blank := strictxml.IsBlank(text.String())
+	switch _, remote := content.Attr("", "src"); {
+	case remote:
+		return errors.New("the content has src; a link is never fetched in place of content")
+	case elements > 1 || elements == 1 && !blank:
+		return errors.New("the content is not one element")
+	case elements == 1:
+		if e.MediaType = cmp.Or(e.MediaType, "application/xml"); !SyntaxOf(e.MediaType).IsXML() {
+			return fmt.Errorf("the content holds XML, and its type is %q", declared)
+		}
+	case blank && declared == "":
+		return errors.New("the content is empty and has no type")
+	default:
+		return e.decode(text.String())
+	}
+	return nil
+}
+
+// extract copies the element that has just been opened, so that it stands alone.
+func (e *Pushed) extract(s *strictxml.Scanner, in inherited) (err error) {
+	inline := s.Copy()
+	if root := &inline.Root; xtm.IsRoot(root.Name) {
+		// XTM has no place for either attribute, and its local ids go by the prefix.
+		if s.UnwrapHrefs = true; in.hasBase {
+			e.rebase = in.base
+		}
+	} else {
+		own := in.at(root)
+		if in.hasBase {
+			root.SetXML("base", own.base)
+		}
+		if own.language != "" {
+			root.SetXML("lang", own.language)
+		}
+	}
+	e.Body, err = inline.Bytes(atomNamespace, oldNamespace, oldNamespace+"/", coreNamespace, ownNamespace)
+	s.UnwrapHrefs = false
+	return err
+}
+
+func (e *Pushed) decode(text string) (err error) {
+	switch e.MediaType = cmp.Or(e.MediaType, "text/plain"); {
+	case SyntaxOf(e.MediaType).IsXML():
+		e.Body = []byte(strings.TrimSpace(text)) // escaped, as some senders do
+	case strings.HasPrefix(essence(e.MediaType), "text/"):
+		e.Body = []byte(text)
+	default:
+		if e.Body, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err != nil {
+			return fmt.Errorf("content of type %q must be in Base64: %w", e.MediaType, err)
+		}
+		e.Charset = ""
+	}
+	return nil
+}
+
+// Fragment checks the entry, and returns it ready to be logged.
+func (e *Pushed) Fragment() (f *bridge.Fragment, err error) {
+	d := e.Document
+	if err = e.problem; err == nil && e.rebase != "" {
+		d.Body, err = xtm.Rebase(d.Body, iri.WithoutUser(e.rebase))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// XML of an unknown kind has no empty document, so a gateway marks its deletion.
+	if e.deleted && len(d.Body) == 0 {
+		f = Deletion(d.Identifiers, d.MediaType, d.Prefix)
+	} else if f, err = d.Fragment(); err != nil {
+		return nil, err
+	}
+	f.Origin, f.Updated, f.Via = bridge.FromPush, e.updated.UTC(), e.via
+	return f, nil
+}

@@ -1,0 +1,40 @@
+package sdshare
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/strictxml"
+)
+
+// NTriplesType is what SDShare calls N-Triples.
+const NTriplesType = "text/plain"
+
+// Statements returns what a logged fragment says, or an error if it is not RDF.
+func Statements(f *bridge.Fragment) (statements []rdf.Statement, err error) {
+	syntax := SyntaxOf(f.MediaType)
+	if !syntax.IsRDF() {
+		return nil, fmt.Errorf("its fragment is %s, which is not RDF", essence(f.MediaType))
+	}
+	p := &rdf.Parser{Emit: func(s rdf.Statement) error {
+		statements = append(statements, s)
+		return nil
+	}}
+	if syntax != RDFXML {
+		err = ReadRDF(p, syntax, bytes.NewReader(f.Body))
+		return statements, err
+	}
+	s, root, err := OpenLogged(f)
+	if err == nil {
+		err = p.XML(s, root)
+	}
+	return statements, err
+}
+
+// OpenLogged starts reading an XML fragment, whose limits were checked on its way into the log.
+func OpenLogged(f *bridge.Fragment) (*strictxml.Scanner, strictxml.Token, error) {
+	return strictxml.Open(bytes.NewReader(f.Body), strictxml.Options{MaxDepth: math.MaxInt})
+}
