@@ -19,7 +19,7 @@ func TestRandomAnswersLoseAndReorderNothing(t *testing.T) {
 			r := newRig(t, func(c *Config) { c.MaxEntries, c.Block = 1+random.IntN(8), seed == 0 })
 			r.sub.Respond(randomAnswers(rand.New(rand.NewPCG(seed, 1))))
 
-			want := map[string]string{}
+			want, logged := map[string]string{}, map[string]uint64{}
 			for step := range 150 {
 				for i := 0; i == 0 && r.status().Backlog == 0 || random.IntN(3) == 0; i++ {
 					name, value := fmt.Sprint("r", random.IntN(20)), strconv.Itoa(step)
@@ -30,12 +30,14 @@ func TestRandomAnswersLoseAndReorderNothing(t *testing.T) {
 						want[base+name] = value
 						r.put(name + "=" + value)
 					}
+					logged[base+name] = r.writer.End().Sequence
 				}
 				if random.IntN(40) == 0 {
 					r.restart()
 				}
 				r.elapse()
 				_, _ = r.Push(t.Context()) // its error is the subscriber's
+				r.checkDurability(want, logged)
 			}
 
 			r.sub.Respond(nil)
@@ -69,6 +71,21 @@ func randomAnswers(random *rand.Rand) func(sdtest.Batch) sdtest.Response {
 			}
 		}
 		return sdtest.Response{}
+	}
+}
+
+// checkDurability wants each state that the checkpoint has passed to be delivered or stored as parked.
+func (r *rig) checkDurability(want map[string]string, logged map[string]uint64) {
+	passed, got := r.checkpoint().Position.Sequence, r.sub.State()
+	parked, err := r.store.Parked(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection)
+	must(r.t, err)
+	for _, p := range parked {
+		got[p.Resource] = want[p.Resource]
+	}
+	for resource, sequence := range logged {
+		if sequence <= passed && got[resource] != want[resource] {
+			r.t.Fatalf("the checkpoint is at %d, past the undelivered %s at %d", passed, resource, sequence)
+		}
 	}
 }
 
