@@ -121,7 +121,16 @@ func numbered(count int, value string) string {
 	return b.String()
 }
 
-func (r *rig) put(shorthand string) { r.t.Helper(); r.append(fragments(shorthand)) }
+// put logs fragments so that the pusher finds them together. A consumer that is waiting
+// may get the first before the rest are stored, and that one would rightly go alone.
+func (r *rig) put(shorthand string) {
+	r.t.Helper()
+	all := fragments(shorthand)
+	if len(all) > 1 && r.session != nil {
+		r.session.reader.Close()
+	}
+	r.append(all)
+}
 
 func (r *rig) append(all []*bridge.Fragment) {
 	r.t.Helper()
