@@ -150,6 +150,7 @@ func TestWhatIsNoSoundSnapshotIsRefused(t *testing.T) {
 		{nTriples, loginPage, "line 1"},
 		{XTMType, rdfXML(description), "not a topicMap"},
 		{XTMType, strings.TrimSuffix(topicMap(namedTopic), "</topicMap>"), "cut off"},
+		{XTMType, topicMap(namedTopic + "Out of memory"), "text does not belong"},
 		{XTMType, topicMap(namedTopic + "<error/>"), "does not belong"},
 		{XTMType, topicMap(`<mergeMap href="rest.xtm"/>`), "another document"},
 		{XTMType, topicMap(`<topic><name><value>x</value></name></topic>`), "no identifier"},

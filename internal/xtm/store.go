@@ -54,28 +54,37 @@ func (st *Store) Add(s *strictxml.Scanner, root strictxml.Token) error {
 	}
 
 	s.UnwrapHrefs = true
-	for start := range s.Children() {
-		n, err := s.Tree(start)
-		if err != nil {
+	for {
+		t, err := s.Next()
+		if err != nil || t.Kind == strictxml.End {
 			return err
 		}
-		if err := check(&strictxml.Node{Token: root, Children: []*strictxml.Node{n}}); err != nil {
-			return s.Errorf("%w", err)
+		n := &strictxml.Node{Token: t}
+		if t.Kind == strictxml.Start {
+			if n, err = s.Tree(t); err != nil {
+				return err
+			}
 		}
-		st.frame.adopt(n, root)
-		switch n.Name.Local {
-		case "topic":
-			err = st.addTopic(n)
-		case "association":
-			err = st.addAssociation(n)
-		case "mergeMap":
-			err = errors.New("<mergeMap> leaves a part of it in another document")
-		}
-		if err != nil {
+		if err := st.addChild(n, root); err != nil {
 			return s.Errorf("%w", err)
 		}
 	}
-	return s.Err()
+}
+
+func (st *Store) addChild(n *strictxml.Node, root strictxml.Token) error {
+	if err := check(&strictxml.Node{Token: root, Children: []*strictxml.Node{n}}); err != nil || n.Kind != strictxml.Start {
+		return err
+	}
+	st.frame.adopt(n, root)
+	switch n.Name.Local {
+	case "topic":
+		return st.addTopic(n)
+	case "association":
+		return st.addAssociation(n)
+	case "mergeMap":
+		return errors.New("<mergeMap> leaves a part of it in another document")
+	}
+	return nil
 }
 
 func (st *Store) addTopic(n *strictxml.Node) error {
