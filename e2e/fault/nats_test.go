@@ -4,6 +4,7 @@ package fault
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -107,4 +108,22 @@ func TestDeletedStreamsAreRebuilt(t *testing.T) {
 		t.Errorf("a resource from before the loss was delivered %d times, so it is not in the new log", len(got))
 	}
 	remove(stateStream)
+}
+
+func TestEmptiedStoreIsRebuilt(t *testing.T) {
+	t.Parallel()
+	nats := sdtest.StartNATS(t, func(o *server.Options) { o.Port = reserve(t) })
+	s := newSite(t, settingOf(nats), 1)
+	g := s.run()
+	s.flow()
+
+	nats.Stop()
+	if err := os.RemoveAll(nats.Dir); err != nil {
+		t.Fatal(err)
+	}
+	nats.Start()
+	s.flow()
+	g.Await("health, and a warning of lost deletions", func(s rig.Status) bool {
+		return s.Healthy && strings.Contains(s.Delivery("s0", "data").Warning, "cannot be rebuilt")
+	})
 }

@@ -112,8 +112,23 @@ func (w *world) verdict() Verdict {
 	for deadline := time.Now().Add(sdtest.Patience); len(check().Violations) > 0 && time.Now().Before(deadline); {
 		time.Sleep(200 * time.Millisecond)
 	}
+	if len(check().Violations) == 0 {
+		w.gateways[0].Await("a status with nothing to report", isCalm)
+	}
 	for _, g := range w.gateways {
 		g.Stop()
 	}
 	return check()
+}
+
+// isCalm also rules out a warning of a lost log, since none of these faults loses one.
+func isCalm(s rig.Status) bool {
+	calm := s.Healthy
+	for _, c := range s.Collections {
+		calm = calm && c.Waiting == 0 && c.Warning == ""
+	}
+	for _, d := range s.Deliveries {
+		calm = calm && d.Backlog == 0 && d.Warning == ""
+	}
+	return calm
 }
