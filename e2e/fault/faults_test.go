@@ -18,6 +18,7 @@ import (
 // seed always gives the same faults.
 type fault struct {
 	kind, target string
+	head         time.Duration // until the round's next fault begins, or the round ends
 	begin        func(*world) (end func())
 }
 
@@ -61,14 +62,12 @@ func newDealer(seed uint64) *dealer {
 	}
 }
 
-// round returns faults that are to overlap: first one at a source or a subscriber, which
-// leaves work half done, and then a signal to a gateway, a NATS node or both.
+// round returns faults that are to overlap: first one at the sources or the subscribers,
+// which leaves work half done, and then a signal to a gateway, a NATS node or both.
 func (d *dealer) round() []fault {
 	switch draw := d.IntN(10); {
 	case draw < 1:
 		return []fault{d.atSubscribers(stalls), d.atGateway(freeze)} // makes a request late
-	case draw < 2:
-		return []fault{d.atSources("a hang", false), d.atSubscribers(stalls), d.atGateway(kill)}
 	case draw < 6:
 		return []fault{d.atEdge(), d.atGateway(d.gateway.deal())}
 	case draw < 8:
@@ -76,6 +75,32 @@ func (d *dealer) round() []fault {
 	}
 	return []fault{d.atEdge(), d.atNATS(d.nats.deal()), d.atGateway(d.gateway.deal())}
 }
+
+// crash returns the round that shows a cursor or checkpoint that runs ahead: both gateways
+// die with every push unanswered, and with fetches that have hung for longer than the overlap.
+func (d *dealer) crash() []fault {
+	stall, hang := d.atSubscribers(stalls), d.atSources("a hang", false)
+	stall.head, hang.head = 500*time.Millisecond, 4*time.Second
+	return []fault{stall, hang, {kind: "gateway: " + kill, target: "both", begin: func(w *world) func() {
+		for _, g := range w.gateways {
+			g.Kill()
+		}
+		return func() {
+			for _, g := range w.gateways {
+				g.Launch()
+			}
+		}
+	}}}
+}
+
+func (d *dealer) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(d.Int64N(int64(most-least)))
+}
+
+func (d *dealer) edgeHead() time.Duration { return d.between(200*time.Millisecond, 3*time.Second) }
+
+// signalHead is from well within a lease to well past it, and past an election.
+func (d *dealer) signalHead() time.Duration { return d.between(leaseTTL/4, 3*leaseTTL) }
 
 func (d *dealer) atEdge() fault {
 	if d.IntN(2) == 0 {
@@ -90,7 +115,7 @@ func (d *dealer) atSources(kind string, feedsToo bool) fault {
 	if feedsToo {
 		target = "feeds and fragments"
 	}
-	return fault{"sources: " + kind, target, func(w *world) func() {
+	return fault{"sources: " + kind, target, d.edgeHead(), func(w *world) func() {
 		for _, s := range w.sources {
 			afflict(s, sourceFaults[kind], feedsToo)
 		}
@@ -103,7 +128,7 @@ func (d *dealer) atSources(kind string, feedsToo bool) fault {
 }
 
 func (d *dealer) atSubscribers(kind string) fault {
-	return fault{"subscribers: " + kind, "both", func(w *world) func() {
+	return fault{"subscribers: " + kind, "both", d.edgeHead(), func(w *world) func() {
 		lasting, end := context.WithCancel(w.t.Context())
 		fault := subscriberFaults[kind]
 		if kind == stalls {
@@ -134,7 +159,7 @@ func stallFirst(ctx context.Context) subscriberFault {
 
 func (d *dealer) atGateway(signal string) fault {
 	i := d.IntN(2)
-	return fault{"gateway: " + signal, fmt.Sprint("gateway ", i), func(w *world) func() {
+	return fault{"gateway: " + signal, fmt.Sprint("gateway ", i), d.signalHead(), func(w *world) func() {
 		g := w.gateways[i]
 		switch signal {
 		case freeze:
@@ -161,7 +186,7 @@ func (d *dealer) atNATS(signal string) fault {
 	if stream == "" {
 		target = fmt.Sprint("node ", i)
 	}
-	return fault{"NATS: " + signal, target, func(w *world) func() {
+	return fault{"NATS: " + signal, target, d.signalHead(), func(w *world) func() {
 		n := w.cluster.nodes[i]
 		if stream != "" {
 			n = w.cluster.leader(stream)

@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -160,7 +161,9 @@ func TestStoppedReplicaHandsOverWithoutWaitingForItsLease(t *testing.T) {
 	handOver(t, noExpiry, (*rig.Gateway).Stop)
 }
 
+var killedLease = flag.Duration("lease", leaseTTL, "the lease of the replica that is killed to time a takeover")
+
 func TestKilledReplicaIsTakenOver(t *testing.T) {
 	t.Parallel()
-	handOver(t, "SDGATE_LEASE_TTL="+leaseTTL.String(), (*rig.Gateway).Kill)
+	handOver(t, "SDGATE_LEASE_TTL="+killedLease.String(), (*rig.Gateway).Kill)
 }

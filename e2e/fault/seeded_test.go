@@ -5,7 +5,6 @@ package fault
 import (
 	"flag"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 )
@@ -13,7 +12,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the fault test")
 	seeds     = flag.Uint64("seeds", 1, "how many seeds the fault test runs")
-	faults    = flag.Int("faults", 6, "the least number of faults for each seed")
+	faults    = flag.Int("faults", 5, "the least number of faults for each seed")
 )
 
 func TestPromisesHoldUnderSeededFaults(t *testing.T) {
@@ -25,13 +24,14 @@ func TestPromisesHoldUnderSeededFaults(t *testing.T) {
 			stop := w.churn(seed)
 			defer stop()
 
-			dealt := 0
-			for w.awaitFlow(); dealt < *faults; {
-				dealt += w.suffer(d)
+			w.awaitFlow()
+			dealt := w.suffer(d.crash())
+			for dealt < *faults {
 				// Some rounds strike while the gateways still recover from the last.
 				if d.IntN(4) > 0 {
 					w.awaitFlow()
 				}
+				dealt += w.suffer(d.round())
 			}
 			stop()
 
@@ -46,20 +46,12 @@ func TestPromisesHoldUnderSeededFaults(t *testing.T) {
 }
 
 // suffer plays one round, and returns its number of faults.
-func (w *world) suffer(d *dealer) int {
-	pause := func(least, most time.Duration) { time.Sleep(least + time.Duration(d.Int64N(int64(most-least)))) }
-	round := d.round()
+func (w *world) suffer(round []fault) int {
 	var ends []func()
-	for i, f := range round {
-		if i > 0 {
-			pause(200*time.Millisecond, 3*time.Second)
-		}
+	for _, f := range round {
 		w.t.Logf("%s %s (%s)", time.Now().UTC().Format("15:04:05.000"), f.kind, f.target)
 		ends = append(ends, f.begin(w))
-	}
-	// From well within a lease to well past an election.
-	if pause(leaseTTL/4, 2*leaseTTL); strings.HasPrefix(round[1].kind, "NATS") || strings.HasSuffix(round[1].kind, freeze) {
-		pause(0, 3*leaseTTL)
+		time.Sleep(f.head)
 	}
 	for _, end := range ends {
 		end()
