@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -49,8 +50,9 @@ func valuesAt(s *sdtest.Subscriber, resource string) (values []string) {
 // a newer state of the resource. It then lets the request go on, and returns both replicas.
 func (s *site) overtake(g *gate, resource string) (frozen, successor *rig.Gateway) {
 	lease := "SDGATE_LEASE_TTL=" + leaseTTL.String()
-	frozen = s.run(lease)
 	s.source.Put(resource, "old")
+	// With no poll due, the first thing that it does on waking is to use the answer.
+	frozen = rig.Run(s.t, strings.Replace(s.config, "interval: 100ms", "interval: 1h", 1), s.nats, lease)
 	sdtest.Eventually(s.t, "a request to hold", g.held.Load)
 	frozen.Freeze()
 
@@ -79,6 +81,7 @@ func TestWokenReplicaCannotAppendWhatItFetched(t *testing.T) {
 
 	frozen.Thaw()
 	awaitShares(successor, 1, 1)
+	frozen.Stop()
 	s.flow() // it comes after whatever the woken replica may have appended
 	if got := valuesAt(s.subscribers[0], resource); slices.Contains(got, "old") {
 		t.Errorf("the subscriber got %q", got)
@@ -97,6 +100,7 @@ func TestWokenReplicaMovesNoCheckpointAndItsLateRequestIsMended(t *testing.T) {
 
 	frozen.Thaw()
 	sdtest.Converge(t, s.source.State, subscriber.State)
+	frozen.Stop()
 	s.flow()
 	if got := owners(); len(got) < 2 || slices.Contains(got[1:], got[0]) {
 		t.Errorf("the checkpoint's owners were %v; want the first to be replaced for good", got)
