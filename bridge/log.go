@@ -160,3 +160,11 @@ func (l *Log) message(raw *jetstream.RawStreamMsg, err error) (*message, error) 
 	}
 	return &m, nil
 }
+
+// RemoveLog deletes a collection's log for good, and reports whether there was one.
+func (c *Conn) RemoveLog(ctx context.Context, collection string) (found bool, err error) {
+	if err = c.js.DeleteStream(ctx, streamName(collection)); errors.Is(err, jetstream.ErrStreamNotFound) {
+		return false, nil
+	}
+	return err == nil, c.Explain(err)
+}

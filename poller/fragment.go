@@ -26,7 +26,10 @@ var parsing = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 // all of them say so.
 func (s *source) resource(ctx context.Context, links []state.Link, log *bridge.Log) (gone *bridge.Fragment, err error) {
 	for _, link := range links {
-		f, linkErr := s.fragment(ctx, link, log)
+		f, linkErr := s.fragment(ctx, link, log.MaxBody())
+		if linkErr == nil {
+			linkErr = log.Check(f)
+		}
 		if linkErr == nil && !f.Deleted {
 			return f, nil
 		}
@@ -38,7 +41,7 @@ func (s *source) resource(ctx context.Context, links []state.Link, log *bridge.L
 	return gone, nil
 }
 
-func (s *source) fragment(ctx context.Context, link state.Link, log *bridge.Log) (f *bridge.Fragment, err error) {
+func (s *source) fragment(ctx context.Context, link state.Link, limit int64) (f *bridge.Fragment, err error) {
 	if link.URL == "" {
 		return nil, errors.New("its entry has no link to a fragment")
 	}
@@ -58,12 +61,12 @@ func (s *source) fragment(ctx context.Context, link state.Link, log *bridge.Log)
 		case !isOK(resp):
 			return unexpected(resp)
 		default:
-			if f, err = s.read(ctx, resp, link, log.MaxBody()); err != nil {
+			if f, err = s.read(ctx, resp, link, limit); err != nil {
 				return err
 			}
 		}
 		f.Updated, f.Origin = link.Updated, bridge.FromFeed
-		return log.Check(f)
+		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -77,10 +77,7 @@ type Poller struct {
 // New returns a poller, which does nothing until Poll is called.
 func New(cfg Config, conn *bridge.Conn, store *state.Store) *Poller {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	if cfg.Redact == nil {
-		cfg.Redact = func(s string) string { return s }
-	}
-	return &Poller{cfg: cfg, conn: conn, store: store, source: &source{Config: cfg}, id: rand.Text()}
+	return &Poller{cfg: cfg, conn: conn, store: store, source: newSource(cfg), id: rand.Text()}
 }
 
 // Poll does one round, and returns how long to pause before the next, also after an error.

@@ -21,6 +21,13 @@ type source struct {
 	validators validators
 }
 
+func newSource(cfg Config) *source {
+	if cfg.Redact == nil {
+		cfg.Redact = func(s string) string { return s }
+	}
+	return &source{Config: cfg}
+}
+
 // statusError is an answer other than the one hoped for.
 type statusError struct {
 	status int

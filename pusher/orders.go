@@ -49,6 +49,9 @@ func (s *session) obey(ctx context.Context) error {
 			a.tries, a.due = 0, time.Time{}
 		}
 		if a.parked && slices.Contains(o.giveUp, a.Resource) {
+			if err := s.store.SaveGivenUp(ctx, s.cfg.Subscriber, s.cfg.Collection, *a.Parked); err != nil {
+				return err
+			}
 			if err := s.release(ctx, a); err != nil {
 				return err
 			}

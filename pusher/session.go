@@ -82,6 +82,7 @@ func (s *session) place(ctx context.Context) (err error) {
 		if c.Position, err = s.log.End(ctx); err != nil {
 			return err
 		}
+		c.Skipped = c.Position.Sequence
 	}
 	c.AwaitsLoad = c.AwaitsLoad && s.cfg.AwaitLoad
 
@@ -95,6 +96,7 @@ func (s *session) place(ctx context.Context) (err error) {
 		s.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
 		c.Position, c.Rebuilt, err = bridge.Position{Log: s.log.ID()}, time.Now().UTC(), nil
 	}
+	c.Skipped = min(c.Skipped, c.Position.Sequence)
 	return err
 }
 
@@ -151,7 +153,7 @@ func (s *session) prepare(ctx context.Context) error {
 	if loaded.Sequence > s.handled.Sequence {
 		s.handled = loaded
 	}
-	s.checkpoint.Position, s.checkpoint.AwaitsLoad = s.handled, false
+	s.checkpoint.Position, s.checkpoint.Skipped, s.checkpoint.AwaitsLoad = s.handled, s.handled.Sequence, false
 	s.reread()
 	return s.saveCheckpoint(ctx)
 }

@@ -20,6 +20,8 @@ type Checkpoint struct {
 
 	// AwaitsLoad is set while a subscriber that starts now waits for the first load.
 	AwaitsLoad bool `json:"awaitsLoad,omitempty"`
+	// Skipped is the sequence after which such a subscriber started.
+	Skipped uint64 `json:"skipped,omitempty"`
 	// Rewind asks the owner to send again from there.
 	Rewind *bridge.Position `json:"rewind,omitempty"`
 	// Rebuilt is when the log was last found to be lost, and delivery started over.
@@ -88,4 +90,19 @@ func (s *Store) SaveParked(ctx context.Context, subscriber, collection string, p
 // RemoveParked deletes a parked fragment.
 func (s *Store) RemoveParked(ctx context.Context, subscriber, collection string, p *Parked) error {
 	return s.remove(ctx, parkedKey(subscriber, collection, p), p)
+}
+
+// GivenUp returns the parked fragments that an operator has dropped, the last of each resource.
+func (s *Store) GivenUp(ctx context.Context, subscriber, collection string) ([]*Parked, error) {
+	return list[Parked](ctx, s, key("givenup", subscriber, collection))
+}
+
+// SaveGivenUp records that a subscriber will not get a fragment.
+func (s *Store) SaveGivenUp(ctx context.Context, subscriber, collection string, p Parked) error {
+	return s.put(ctx, key("givenup", subscriber, collection, p.Key.String()), &p)
+}
+
+// RemoveGivenUp deletes such a record.
+func (s *Store) RemoveGivenUp(ctx context.Context, subscriber, collection string, p *Parked) error {
+	return s.remove(ctx, key("givenup", subscriber, collection, p.Key.String()), p)
 }

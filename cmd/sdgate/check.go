@@ -2,21 +2,27 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/sdgate/sdgate/internal/config"
 )
 
 type checkCommand struct {
-	Path string `arg:"" optional:"" help:"A file or folder to check in place of SDGATE_CONFIG."`
+	Path  string `arg:"" optional:"" help:"A file or folder to check in place of SDGATE_CONFIG. Or a source's URL, to print a configuration for."`
+	Probe bool   `help:"Also contact each source, and report what it offers."`
 }
 
-func (c checkCommand) Run() error {
+func (c checkCommand) Run(ctx context.Context) error {
 	env, err := config.ParseEnv(os.Environ())
 	if err != nil {
 		return err
+	}
+	if strings.Contains(c.Path, "://") {
+		return probeURL(ctx, env, c.Path)
 	}
 	env.Config = cmp.Or(c.Path, env.Config)
 	cfg := config.NewLoader(env).Load()
@@ -27,12 +33,8 @@ func (c checkCommand) Run() error {
 		return errors.New("there is nothing to check; write sdgate.yaml, or set SDGATE_CONFIG or SDGATE_SOURCES")
 	}
 	fmt.Printf("ok: %s, %s\n", count(len(cfg.Collections), "collection"), count(len(cfg.Subscribers), "subscriber"))
-	return nil
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+	if c.Probe {
+		return probeAll(ctx, env, cfg)
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return nil
 }

@@ -59,7 +59,8 @@ func (c demoCommand) Run(ctx context.Context) error {
 		return err
 	}
 
-	fmt.Printf("source      %s\nsubscriber  %s\nstatus      http://%s/api/v1/status\n\n", source.URL, subscriber.URL, ports.admin.Addr())
+	fmt.Printf("source      %s\nsubscriber  %s\npull feeds  http://%s/sdshare\nstatus page http://%s/\n\n",
+		source.URL, subscriber.URL, ports.public.Addr(), ports.admin.Addr())
 	fmt.Print("The source changes every second. This is what the subscriber is sent; Ctrl-C stops.\n\n")
 	return run(ctx, env, ports, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 }

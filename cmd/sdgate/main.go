@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -15,6 +16,13 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run the gateway, as SDGATE_* variables and the configuration file say."`
 	Demo    demoCommand    `cmd:"" help:"Run a small source, the gateway and a subscriber that prints what arrives."`
 	Check   checkCommand   `cmd:"" help:"Check the configuration."`
+	Status  statusCommand  `cmd:"" help:"Show whether everyone is up to date. Exits with 1 if not healthy, and 2 if no gateway answers."`
+	Lookup  lookupCommand  `cmd:"" help:"Show a resource's fragment, and which subscribers have it."`
+	Replay  replayCommand  `cmd:"" help:"Send a subscriber its collections again."`
+	Resync  resyncCommand  `cmd:"" help:"Compare a collection with a new snapshot, and push what differs."`
+	Retry   retryCommand   `cmd:"" help:"Try a subscriber or a source again now, with all that is parked or failing."`
+	GiveUp  giveUpCommand  `cmd:"" help:"Drop one parked or failing resource."`
+	Remove  removeCommand  `cmd:"" help:"Delete what is stored for a subscriber or collection that is no longer configured."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
@@ -31,8 +39,15 @@ func main() {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)
-	if err := command.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "sdgate:", err)
-		os.Exit(1)
+	err := command.Run()
+	if err == nil {
+		return
 	}
+	if !errors.Is(err, errUnhealthy) { // the status has said so
+		fmt.Fprintln(os.Stderr, "sdgate:", err)
+	}
+	if _, ok := errors.AsType[unreachableError](err); ok {
+		os.Exit(2)
+	}
+	os.Exit(1)
 }

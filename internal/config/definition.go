@@ -34,6 +34,9 @@ func (e entry) String() string { return e.Section + "." + e.Name }
 // A name goes into subjects, keys, URLs and labels as it is.
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
 
+// IsName reports whether a collection or a subscriber may be called this.
+func IsName(name string) bool { return validName.MatchString(name) }
+
 const nameRule = "a name has up to 63 letters a to z, digits, and . _ - and starts with a letter or digit"
 
 // definitionsIn returns what a file defines. If there are problems, it may be meant to define more.

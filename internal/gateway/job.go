@@ -66,26 +66,13 @@ func (j job) client() (*httpclient.Client, error) {
 }
 
 func (j job) pollerConfig(env config.Env, client *httpclient.Client, logger *slog.Logger) poller.Config {
-	p := j.poll
-	return poller.Config{
-		Collection: j.collection,
-		URL:        client.URL, Select: p.Collection, Types: p.Types,
-		Client: client.Client, Timeout: p.Timeout, Redact: client.Redact,
-		Interval: p.Interval, Overlap: p.Overlap, Concurrency: p.Concurrency,
-		Snapshot: p.Snapshot == "first", Resync: p.Resync, ScratchDir: env.DataDir,
-		NotFoundDeletes: p.NotFound == "delete",
-		MaxPageBytes:    env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
-		Logger: logger,
-	}
+	cfg := j.poll.Poller(env, client)
+	cfg.Collection, cfg.Logger = j.collection, logger
+	return cfg
 }
 
 func (j job) pusherConfig(client *httpclient.Client, logger *slog.Logger) pusher.Config {
-	s := j.push
-	return pusher.Config{
-		Subscriber: j.subscriber, Collection: j.collection,
-		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
-		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
-		StartNow: s.Start == "now", AwaitLoad: j.polled, Block: s.OnReject == "block", Paused: s.Paused,
-		Logger: logger,
-	}
+	cfg := j.push.Pusher(client)
+	cfg.Subscriber, cfg.Collection, cfg.AwaitLoad, cfg.Logger = j.subscriber, j.collection, j.polled, logger
+	return cfg
 }

@@ -22,7 +22,10 @@ const (
 
 // question is put to the worker of a job, on whichever replica it runs.
 type question struct {
-	Job string `json:"job,omitempty"`
+	Job      string `json:"job,omitempty"`
+	Order    order  `json:"order,omitempty"`
+	Resource string `json:"resource,omitempty"` // to give up on
+
 	// Received asks instead how a collection is received, which every server does.
 	Received string `json:"received,omitempty"`
 }
@@ -31,6 +34,7 @@ type question struct {
 type answer struct {
 	Replica string           `json:"replica,omitempty"`
 	Error   string           `json:"error,omitempty"` // why the worker fails, or cannot be asked
+	Done    bool             `json:"done,omitempty"`  // the order applied
 	Poll    *poller.Status   `json:"poll,omitempty"`
 	Push    *pusher.Status   `json:"push,omitempty"`
 	Receive *receiver.Status `json:"receive,omitempty"`
@@ -125,6 +129,6 @@ func (g *Gateway) answer(ctx context.Context, q question) answer {
 	default:
 		a.Push = new(w.pusher.Status(ctx))
 	}
-	a.Error = textOf(w.trouble.err())
+	a.Error, a.Done = textOf(w.trouble.err()), q.Order != "" && w.obey(q)
 	return a
 }

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/admin"
+	"github.com/sdgate/sdgate/internal/gateway"
+	"github.com/sdgate/sdgate/internal/httpclient"
+)
+
+// client is how a command reaches a running gateway.
+type client struct {
+	Admin string `env:"SDGATE_ADMIN_LISTEN" default:"127.0.0.1:9090" placeholder:"ADDRESS" help:"The gateway's admin port, as host:port or a URL."`
+}
+
+// unreachableError has an exit code of its own, so that a script can tell it from bad health.
+type unreachableError struct{ error }
+
+func (c client) base() string {
+	address := strings.TrimSpace(c.Admin)
+	if strings.Contains(address, "://") {
+		return strings.TrimSuffix(address, "/")
+	}
+	// A gateway that listens on every interface listens on loopback.
+	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	return "http://" + address
+}
+
+func call[T admin.Reply | gateway.Status | gateway.Lookup](ctx context.Context, c client, method, path string, query url.Values) (answer T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, c.base()+"/api/v1/"+path+"?"+query.Encode(), nil)
+	if err != nil {
+		return answer, fmt.Errorf("--admin: %w", httpclient.Cause(err))
+	}
+	if token := strings.TrimSpace(os.Getenv("SDGATE_ADMIN_TOKEN")); token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return answer, unreachableError{fmt.Errorf("no gateway answers at %s; set --admin or SDGATE_ADMIN_LISTEN: %w", req.URL.Host, httpclient.Cause(err))}
+	}
+	defer func() { _ = resp.Body.Close() }()
+
+	var refusal admin.Reply
+	switch decoder := json.NewDecoder(resp.Body); {
+	case resp.StatusCode == http.StatusOK && decoder.Decode(&answer) == nil:
+		return answer, nil
+	case decoder.Decode(&refusal) == nil && refusal.Error != "":
+		return answer, errors.New(plain(refusal.Error))
+	}
+	return answer, unreachableError{fmt.Errorf("%s answers %s, and not as sdgate's admin port does", req.URL.Host, plain(resp.Status))}
+}
+
+// act asks for an action on a subscriber or a collection, and prints what came of it.
+func (c client) act(ctx context.Context, method, kind, name, action string, query url.Values) error {
+	reply, err := call[admin.Reply](ctx, c, method, strings.TrimSuffix(kind+"/"+url.PathEscape(name)+"/"+action, "/"), query)
+	if err == nil {
+		fmt.Println(plain(reply.Message))
+	}
+	return err
+}
+
+// target is a subscriber, one of its collections, or a collection's source.
+type target struct {
+	Subscriber string `arg:"" optional:"" help:"The subscriber."`
+	Collection string `short:"c" help:"Only this collection of the subscriber or, with no subscriber, this collection's source."`
+}
+
+func (t target) act(ctx context.Context, c client, action string, query url.Values) error {
+	switch {
+	case t.Subscriber != "":
+		query.Set("collection", t.Collection)
+		return c.act(ctx, http.MethodPost, "subscribers", t.Subscriber, action, query)
+	case t.Collection != "":
+		return c.act(ctx, http.MethodPost, "collections", t.Collection, action, query)
+	}
+	return errors.New("name a subscriber, or a collection with --collection")
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/sdgate/sdgate/internal/gateway"
+)
+
+// plain makes text from a source or a subscriber safe for a terminal.
+func plain(text string) string {
+	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+func escape(text string, as func(rune) string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(as(r))
+		}
+	}
+	return out.String()
+}
+
+func printJSON[T gateway.Status | gateway.Lookup](value T) {
+	data, _ := json.MarshalIndent(value, "", "  ") // it came as JSON
+	for line := range strings.SplitSeq(string(data), "\n") {
+		// JSON leaves some of a terminal's control characters as they are.
+		fmt.Println(escape(line, func(r rune) (text string) {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				text += fmt.Sprintf(`\u%04x`, unit)
+			}
+			return text
+		}))
+	}
+}
+
+// table aligns its cells, and makes them plain.
+type table struct {
+	text strings.Builder
+	tabs *tabwriter.Writer
+}
+
+func newTable() *table {
+	t := &table{}
+	t.tabs = tabwriter.NewWriter(&t.text, 0, 0, 2, ' ', 0)
+	return t
+}
+
+func (t *table) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = plain(cell)
+	}
+	_, _ = fmt.Fprintln(t.tabs, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+}
+
+func (t *table) String() string {
+	_ = t.tabs.Flush() // a Builder cannot fail
+	return t.text.String()
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// span writes a duration in its largest unit.
+func span(d time.Duration) string {
+	switch d = max(d, 0); {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0fs", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0fm", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0fh", d.Hours())
+	}
+	return fmt.Sprintf("%.0fd", d.Hours()/24)
+}
+
+func bar(done, total int64) string {
+	const width = 20
+	share := min(float64(done)/float64(total), 1)
+	filled := int(share * width)
+	return fmt.Sprintf("[%s%s] %.0f%%", strings.Repeat("#", filled), strings.Repeat("-", width-filled), 100*share)
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/gateway"
+	"github.com/sdgate/sdgate/poller"
+)
+
+// maxListed is how many parked or failing resources the table lists for each line.
+const maxListed = 5
+
+// report words the status for a terminal.
+type report struct {
+	// began is how much each delivery had delivered when its backlog was first seen. It is
+	// nil unless the status is watched.
+	began map[string]int
+
+	now   time.Time
+	notes []string
+}
+
+func (r *report) render(s gateway.Status) string {
+	r.now, r.notes = s.Time, nil
+	r.note("gateway", s.Error)
+	for _, problem := range s.Config.Errors {
+		r.note("configuration", problem)
+	}
+
+	collections := newTable()
+	collections.row("COLLECTION", "STATE", "RESOURCES", "FAILING", "NO IDENTITY", "LAST HEARD", "SOURCE")
+	for _, c := range s.Collections {
+		r.collection(collections, c)
+	}
+	deliveries := newTable()
+	deliveries.row("SUBSCRIBER", "COLLECTION", "STATE", "BACKLOG", "OLDEST", "PARKED", "LAST SUCCESS", "REPLICA")
+	for _, d := range s.Deliveries {
+		r.delivery(deliveries, d)
+	}
+
+	verdict := "healthy"
+	if !s.Healthy {
+		verdict = "NOT HEALTHY"
+	}
+	sections := []string{fmt.Sprintf("%s, %s\n", verdict, count(len(s.Replicas), "replica")), collections.String(), deliveries.String()}
+	if r.notes != nil {
+		sections = append(sections, strings.Join(r.notes, "\n")+"\n")
+	}
+	return strings.Join(sections, "\n")
+}
+
+func (r *report) note(about, text string) {
+	if text != "" {
+		r.notes = append(r.notes, plain(about+": "+text))
+	}
+}
+
+func (r *report) ago(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return span(r.now.Sub(t)) + " ago"
+}
+
+func (r *report) retrying(text string, at time.Time) string {
+	if text == "" || at.IsZero() {
+		return text
+	}
+	return fmt.Sprintf("%s (next try in %s)", text, span(at.Sub(r.now)))
+}
+
+func (r *report) collection(t *table, c gateway.CollectionStatus) {
+	heard := c.LastPoll
+	r.note(c.Name, c.Error)
+	r.note(c.Name, r.retrying(c.Snapshot.Error, c.Snapshot.NextRetry))
+	r.note(c.Name, c.Warning)
+	if last := c.LastResync; last != nil {
+		r.note(c.Name, last.Stopped)
+		for _, text := range last.Notes[:min(len(last.Notes), maxListed)] {
+			r.note(c.Name, "the last resync notes: "+text)
+		}
+	}
+	if p := c.Pushes; p != nil {
+		if heard = p.LastAccepted; p.Refused > 0 {
+			last := p.LastRefusal
+			r.note(c.Name, fmt.Sprintf("pushes refused: %d; the last, %s: %s", p.Refused, r.ago(last.Time), strings.TrimSpace(last.Resource+" "+last.Reason)))
+		}
+	}
+	for _, f := range c.Failing[:min(len(c.Failing), maxListed)] {
+		r.note(c.Name, r.retrying(f.Resource+" is failing: "+f.Reason, f.NextRetry))
+	}
+	r.noteRest(c.Name, c.FailingCount)
+	t.row(c.Name, stateOf(c), strconv.Itoa(c.Resources), strconv.Itoa(c.FailingCount), strconv.Itoa(c.Unidentified), r.ago(heard), cmp.Or(c.Source, "received"))
+}
+
+func stateOf(c gateway.CollectionStatus) string {
+	switch p := c.Snapshot; {
+	case p.Total > 0:
+		return fmt.Sprintf("snapshot: %s %s", p.Phase, bar(p.Done, p.Total))
+	case p.Phase == poller.Downloading:
+		return fmt.Sprintf("snapshot: %s, %.1f MB", p.Phase, float64(p.Done)/1e6)
+	case p.Phase != "":
+		return "snapshot: " + string(p.Phase)
+	case !c.Healthy:
+		return "failing"
+	case c.Waiting > maxListed:
+		return fmt.Sprintf("fetching %d", c.Waiting)
+	}
+	return "current"
+}
+
+func (r *report) delivery(t *table, d gateway.DeliveryStatus) {
+	name := d.Subscriber + "/" + d.Collection
+	r.note(name, r.retrying(d.Error, d.NextRetry))
+	r.note(name, d.Warning)
+	for _, p := range d.Parked[:min(len(d.Parked), maxListed)] {
+		r.note(name, r.retrying(p.Resource+" is parked: "+p.Reason, p.NextRetry))
+	}
+	r.noteRest(name, d.ParkedCount)
+
+	state := string(d.State)
+	if began, known := r.began[name]; d.Backlog == 0 {
+		delete(r.began, name)
+	} else if r.began != nil {
+		if !known || began > d.Delivered {
+			r.began[name] = d.Delivered
+		}
+		done := int64(d.Delivered - r.began[name])
+		state += " " + bar(done, done+int64(d.Backlog))
+	}
+	t.row(d.Subscriber, d.Collection, state, strconv.FormatUint(d.Backlog, 10), r.ago(d.Oldest), strconv.Itoa(d.ParkedCount), r.ago(d.LastSuccess), d.Replica)
+}
+
+func (r *report) noteRest(about string, total int) {
+	if total > maxListed {
+		r.note(about, fmt.Sprintf("and %d more, which --json lists", total-maxListed))
+	}
+}

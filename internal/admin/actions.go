@@ -1,0 +1,104 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/gateway"
+)
+
+// Reply is the answer to an action.
+type Reply struct {
+	Message string `json:"message,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+var errBadRequest = errors.New("bad request")
+
+func addActions(mux *http.ServeMux, g *gateway.Gateway, guard *guard) {
+	// done is the message of success, with a place for the name.
+	action := func(route, done string, do func(ctx context.Context, name string, query url.Values) error) {
+		mux.HandleFunc(route, guard.protect(func(w http.ResponseWriter, r *http.Request) {
+			if err := do(r.Context(), r.PathValue("name"), r.URL.Query()); err != nil {
+				writeError(w, err)
+				return
+			}
+			writeJSON(w, http.StatusOK, Reply{Message: fmt.Sprintf(done, r.PathValue("name"))})
+		}))
+	}
+
+	action("POST /api/v1/subscribers/{name}/retry", "trying %s again now", func(ctx context.Context, name string, q url.Values) error {
+		return g.Retry(ctx, name, q.Get("collection"))
+	})
+	action("POST /api/v1/subscribers/{name}/replay", "sending %s its changes again", func(ctx context.Context, name string, q url.Values) error {
+		since, err := parseSince(q.Get("since"), time.Now())
+		if err != nil {
+			return err
+		}
+		return g.Replay(ctx, name, q.Get("collection"), since)
+	})
+	action("POST /api/v1/subscribers/{name}/give-up", "given up; %s lacks the resource until it changes again", func(ctx context.Context, name string, q url.Values) error {
+		return g.GiveUpParked(ctx, name, q.Get("collection"), q.Get("resource"))
+	})
+	action("DELETE /api/v1/subscribers/{name}", "removed what was stored for %s", func(ctx context.Context, name string, _ url.Values) error {
+		return g.RemoveSubscriber(ctx, name)
+	})
+
+	action("POST /api/v1/collections/{name}/resync", "comparing %s with a new snapshot; the status shows how it goes", func(ctx context.Context, name string, q url.Values) error {
+		return g.Resync(ctx, name, q.Get("confirm") == "true")
+	})
+	action("POST /api/v1/collections/{name}/retry", "polling %s again now", func(ctx context.Context, name string, _ url.Values) error {
+		return g.Poll(ctx, name)
+	})
+	action("POST /api/v1/collections/{name}/give-up", "given up; %s lacks this change until the source lists the resource again", func(ctx context.Context, name string, q url.Values) error {
+		return g.GiveUpFailing(ctx, name, q.Get("resource"))
+	})
+	action("DELETE /api/v1/collections/{name}", "removed the log of %s, and all that referred to it", func(ctx context.Context, name string, _ url.Values) error {
+		return g.RemoveCollection(ctx, name)
+	})
+
+	mux.HandleFunc("GET /api/v1/lookup", guard.protect(func(w http.ResponseWriter, r *http.Request) {
+		uri := strings.Trim(r.URL.Query().Get("uri"), " \t\r\n")
+		if uri == "" {
+			writeError(w, fmt.Errorf("%w: uri is required", errBadRequest))
+		} else if found, err := g.Lookup(r.Context(), uri); err != nil {
+			writeError(w, err)
+		} else {
+			writeJSON(w, http.StatusOK, found)
+		}
+	}))
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	switch {
+	case errors.Is(err, errBadRequest):
+		status = http.StatusBadRequest
+	case errors.Is(err, gateway.ErrUnknown):
+		status = http.StatusNotFound
+	case errors.Is(err, gateway.ErrRefused):
+		status = http.StatusConflict
+	}
+	writeJSON(w, status, Reply{Error: err.Error()})
+}
+
+// parseSince reads a time, a day in UTC, or how long ago. Nothing is the zero time.
+func parseSince(text string, now time.Time) (since time.Time, err error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return since, nil
+	}
+	if ago, err := time.ParseDuration(strings.ToLower(text)); err == nil {
+		return now.Add(-ago.Abs()), nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04Z07:00", time.DateOnly} {
+		if since, err = time.Parse(layout, strings.ToUpper(text)); err == nil {
+			return since, nil
+		}
+	}
+	return since, fmt.Errorf("%w: since is %.50q; give a time with its zone (2024-05-17T12:00:00Z), a day (2024-05-17), or how long ago (90m)", errBadRequest, text)
+}
