@@ -1,10 +1,21 @@
 package pusher
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdshare"
+)
+
+// Format names a protocol that a subscriber speaks.
+type Format string
+
+// The formats. The zero Format is Atom.
+const (
+	Atom     Format = "atom"     // SDShare push
+	Resource Format = "resource" // one resource a request, as N-Triples
+	SPARQL   Format = "sparql"   // SPARQL 1.1 Update
 )
 
 // A format turns a batch into a request. Batching, checkpoints and failures are the same for all.
@@ -21,6 +32,13 @@ type request struct {
 }
 
 func formatOf(cfg Config) format {
+	graph := cmp.Or(cfg.Graph, "urn:sdgate:collection:"+cfg.Collection)
+	switch cfg.Format {
+	case SPARQL:
+		return sparqlFormat{cfg.URL, graph}
+	case Resource:
+		return resourceFormat{cfg.URL, graph}
+	}
 	return atomFormat{cfg.URL, cfg.Collection}
 }
 

@@ -26,6 +26,11 @@ type Config struct {
 	// Redact, if set, removes secrets from what the subscriber says before it is reported.
 	Redact func(string) string
 
+	Format      Format
+	Graph       string // for Resource and SPARQL; a valid IRI, or empty for one per collection
+	Gzip        bool
+	SigningKeys []string // for Standard Webhooks, each whsec_ and Base64
+
 	// A batch is sent once it has MaxEntries or MaxBytes, or its first entry has waited Wait.
 	MaxEntries, MaxBytes int
 	Wait                 time.Duration

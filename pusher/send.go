@@ -35,7 +35,7 @@ func (p *Pusher) send(ctx context.Context, entries []*entry) outcome {
 		return outcome{verdict: unsendable, culprit: entries[0], err: unfit}
 	}
 	r := p.format.request(entries)
-	resp, err := p.post(ctx, r)
+	resp, err := p.post(ctx, r, entries)
 	if err != nil {
 		cause := p.cfg.Redact(httpclient.Cause(err).Error())
 		if errors.Is(err, context.DeadlineExceeded) {
@@ -55,14 +55,18 @@ func (p *Pusher) send(ctx context.Context, entries []*entry) outcome {
 	return o
 }
 
-func (p *Pusher) post(ctx context.Context, r request) (*response, error) {
+func (p *Pusher) post(ctx context.Context, r request, entries []*entry) (*response, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.cfg.Timeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(r.body))
+	header, sealed, err := p.seal(r, entries)
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Content-Type", r.contentType)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(sealed))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = header
 	resp, err := p.cfg.Client.Do(req)
 	if err != nil {
 		return nil, err

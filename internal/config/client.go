@@ -72,6 +72,7 @@ func (d *decoder) auth(s *httpclient.Settings) reader {
 	read := d.filled(d.block(keys{
 		"basic":  d.filled(d.block(keys{"username": d.text(&s.Username), "password": d.text(&s.Password)}, "username")),
 		"bearer": d.credential(&s.Bearer),
+		"oauth2": func(n *node) { s.OAuth2 = d.oauth2(n) },
 	}))
 	return func(n *node) {
 		before := len(d.problems)
@@ -79,6 +80,21 @@ func (d *decoder) auth(s *httpclient.Settings) reader {
 			d.fail(n.Line, "takes only one kind of authentication")
 		}
 	}
+}
+
+func (d *decoder) oauth2(n *node) *httpclient.OAuth2 {
+	o := &httpclient.OAuth2{}
+	d.block(keys{
+		"tokenUrl":     d.url(&o.TokenURL),
+		"clientId":     d.text(&o.ClientID),
+		"clientSecret": d.credential(&o.ClientSecret),
+		"scopes": d.list(d.scalar(func(value string) string {
+			o.Scopes = append(o.Scopes, strings.Fields(value)...)
+			return ""
+		})),
+		"audience": d.text(&o.Audience),
+	}, "tokenUrl", "clientId", "clientSecret")(n)
+	return o
 }
 
 func (d *decoder) tls(s *httpclient.Settings) reader {

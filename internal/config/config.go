@@ -49,7 +49,11 @@ type Subscriber struct {
 	httpclient.Settings
 	Collections []string
 
-	Format   string
+	Format      string
+	Graph       string
+	Gzip        bool
+	SigningKeys []string
+
 	Start    string // beginning or now
 	Batch    Batch
 	OnReject string // park or block

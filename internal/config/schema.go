@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"mime"
@@ -8,6 +9,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/rdf"
 )
 
 // This file and client.go are the schema: every key, with its default and its bounds.
@@ -68,7 +72,10 @@ func (d *decoder) access(n *node) *Access {
 func (d *decoder) subscriber(n *node, declared map[string]bool) (s Subscriber) {
 	d.client(n, &s.Settings, keys{
 		"collections": d.list(d.reference(&s.Collections, declared)),
-		"format":      d.choice(&s.Format, "atom"),
+		"format":      d.choice(&s.Format, "atom", "resource", "sparql"),
+		"graph":       d.graph(&s.Graph),
+		"gzip":        d.flag(&s.Gzip),
+		"signingKeys": d.list(d.signingKey(&s.SigningKeys)),
 		"start":       d.choice(&s.Start, "beginning", "now"),
 		"batch": d.block(keys{
 			"entries": d.number(&s.Batch.Entries, 100, 100_000),
@@ -81,7 +88,35 @@ func (d *decoder) subscriber(n *node, declared map[string]bool) (s Subscriber) {
 	if len(d.problems) == 0 && len(s.Collections) == 0 {
 		d.fail(n.Line, `collections is required; for all of them, write collections: ["*"]`)
 	}
+	if len(d.problems) == 0 && s.Graph != "" && s.Format == "atom" {
+		d.fail(n.Line, "graph is only for format: sparql or resource")
+	}
 	return s
+}
+
+func (d *decoder) graph(to *string) reader {
+	return d.scalar(func(value string) string {
+		if *to = strings.TrimSpace(value); !iri.IsAbsolute(*to) || !rdf.IsPlainIRI(*to) {
+			return "must be an absolute IRI, without spaces or angle brackets"
+		}
+		return ""
+	})
+}
+
+// signingKey takes one key or, as a secret's file may hold, several.
+func (d *decoder) signingKey(to *[]string) reader {
+	return d.scalar(func(value string) string {
+		given := strings.Fields(value)
+		*to = append(*to, given...)
+		isWeak := func(key string) bool {
+			secret, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(key, "whsec_"))
+			return err != nil || len(secret) < 24
+		}
+		if len(given) == 0 || slices.ContainsFunc(given, isWeak) {
+			return `must be whsec_ and at least 24 bytes in Base64; make one with: echo "whsec_$(openssl rand -base64 32)"`
+		}
+		return ""
+	})
 }
 
 func (d *decoder) reference(to *[]string, declared map[string]bool) reader {

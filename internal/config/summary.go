@@ -36,6 +36,8 @@ type subscriberSummary struct {
 	URL         string       `json:"url"`
 	Collections []string     `json:"collections"`
 	Format      string       `json:"format"`
+	Graph       string       `json:"graph,omitempty"`
+	Gzip        bool         `json:"gzip"`
 	Start       string       `json:"start"`
 	Batch       batchSummary `json:"batch"`
 	Timeout     string       `json:"timeout"`
@@ -58,7 +60,7 @@ func (c *Config) Summary() Summary {
 	}
 	for name, s := range c.Subscribers {
 		summary.Subscribers[name] = subscriberSummary{
-			URL: iri.Public(s.URL), Collections: s.Collections, Format: s.Format, Start: s.Start,
+			URL: iri.Public(s.URL), Collections: s.Collections, Format: s.Format, Graph: s.Graph, Gzip: s.Gzip, Start: s.Start,
 			Batch:   batchSummary{s.Batch.Entries, s.Batch.Bytes, s.Batch.Wait.String()},
 			Timeout: s.Timeout.String(), OnReject: s.OnReject, Paused: s.Paused,
 		}

@@ -22,6 +22,7 @@ func (p *Poll) Poller(env Env, client *httpclient.Client) poller.Config {
 func (s Subscriber) Pusher(client *httpclient.Client) pusher.Config {
 	return pusher.Config{
 		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
+		Format: pusher.Format(s.Format), Graph: s.Graph, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
 		StartNow: s.Start == "now", Block: s.OnReject == "block", Paused: s.Paused,
 	}

@@ -25,6 +25,7 @@ type Settings struct {
 
 	Username, Password string // basic authentication
 	Bearer             string
+	OAuth2             *OAuth2
 
 	CA, Cert, Key string // in PEM
 }
@@ -36,6 +37,7 @@ type Client struct {
 	URL string
 
 	secrets *strings.Replacer
+	tokens  *tokens
 }
 
 // New returns a client that keeps up to conns connections alive, and that may also
@@ -66,12 +68,15 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 		t.headers.Set("Authorization", "Basic "+basic)
 		secrets = append(secrets, basic)
 	}
+	if o := s.OAuth2; o != nil {
+		t.tokens, secrets = newTokens(*o, t.home), append(secrets, o.ClientSecret)
+	}
 	for name, value := range s.Headers {
 		t.headers.Set(name, value)
 		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
 	}
 	u.User = nil
-	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets)}, nil
+	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets), tokens: t.tokens}, nil
 }
 
 // TLS returns the TLS configuration, or says what is wrong with it.
@@ -120,7 +125,12 @@ func redactor(secrets []string) *strings.Replacer {
 }
 
 // Redact removes the client's secrets from text that came from the other side.
-func (c *Client) Redact(text string) string { return c.secrets.Replace(text) }
+func (c *Client) Redact(text string) string {
+	if c.tokens != nil {
+		text = c.tokens.redact(text)
+	}
+	return c.secrets.Replace(text)
+}
 
 // Cause returns the error of a request without the URL that net/http puts in it,
 // whose query may be secret.
@@ -136,6 +146,7 @@ type transport struct {
 	origin     string
 	hosts      []string
 	headers    http.Header
+	tokens     *tokens // nil without OAuth2
 	home, away *http.Transport
 }
 
@@ -160,6 +171,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	maps.Copy(req.Header, t.headers)
 	req.Host = cmp.Or(t.headers.Get("Host"), req.Host)
+	if t.tokens != nil {
+		return t.tokens.send(req, t.home)
+	}
 	return t.home.RoundTrip(req)
 }
 

@@ -17,6 +17,9 @@ var parsing = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
 // read checks a whole request, and returns its fragments in order.
 func (r *Receiver) read(req *http.Request, body *body) ([]*bridge.Fragment, *refusal) {
+	if req.URL.Query().Has("resource") {
+		return r.readResources(req, body)
+	}
 	entries, err := sdshare.ReadPush(body, addressOf(req), r.xmlOptions(req))
 	if body.refused != nil {
 		return nil, body.refused

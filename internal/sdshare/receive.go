@@ -158,8 +158,8 @@ func (e *Pushed) extract(s *strictxml.Scanner, in inherited) (err error) {
 		if in.hasBase {
 			root.SetXML("base", own.base)
 		}
-		if own.language != "" {
-			root.SetXML("lang", own.language)
+		if _, has := root.Attr(strictxml.Namespace, "lang"); !has && in.language != "" {
+			root.SetXML("lang", in.language)
 		}
 	}
 	e.Body, err = inline.Bytes(atomNamespace, oldNamespace, oldNamespace+"/", coreNamespace, ownNamespace)

@@ -1,0 +1,97 @@
+package httpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sdgate/sdgate/internal/iri"
+)
+
+// OAuth2 is the settings of the client credentials grant.
+type OAuth2 struct {
+	TokenURL, ClientID, ClientSecret string
+	Scopes                           []string
+	Audience                         string
+}
+
+// tokens gets an access token, and another when that expires or is refused.
+type tokens struct {
+	grant    clientcredentials.Config
+	client   *http.Client
+	renewing *semaphore.Weighted // unlike a mutex, it lets a waiter time out
+
+	current, previous atomic.Pointer[oauth2.Token]
+}
+
+func newTokens(o OAuth2, transport http.RoundTripper) *tokens {
+	t := &tokens{
+		grant:    clientcredentials.Config{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scopes: o.Scopes},
+		client:   &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		renewing: semaphore.NewWeighted(1),
+	}
+	if o.Audience != "" {
+		t.grant.EndpointParams = url.Values{"audience": {o.Audience}}
+	}
+	return t
+}
+
+// get returns a valid token other than the one that was refused, if any was.
+func (t *tokens) get(ctx context.Context, refused *oauth2.Token) (*oauth2.Token, error) {
+	if err := t.renewing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer t.renewing.Release(1)
+	if token := t.current.Load(); token != refused && token.Valid() {
+		return token, nil
+	}
+	token, err := t.grant.Token(context.WithValue(ctx, oauth2.HTTPClient, t.client))
+	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		// The body may repeat the secret in any form, so only the standard's code is shown.
+		err = fmt.Errorf("status %d, error %.40q; check auth.oauth2", e.Response.StatusCode, e.ErrorCode)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("get a token from %s: %w", iri.Public(t.grant.TokenURL), Cause(err))
+	}
+	t.previous.Store(t.current.Swap(token))
+	return token, nil
+}
+
+// send sends a request with a token. One may expire early, so a 401 gets a new one at once.
+func (t *tokens) send(req *http.Request, transport http.RoundTripper) (*http.Response, error) {
+	var refused *oauth2.Token
+	for {
+		token, err := t.get(req.Context(), refused)
+		if err != nil {
+			return nil, err
+		}
+		req = req.Clone(req.Context())
+		if token.SetAuthHeader(req); req.GetBody != nil {
+			if req.Body, err = req.GetBody(); err != nil {
+				return nil, err
+			}
+		}
+		resp, err := transport.RoundTrip(req)
+		if err != nil || resp.StatusCode != http.StatusUnauthorized || refused != nil {
+			return resp, err
+		}
+		_, refused = resp.Body.Close(), token
+	}
+}
+
+func (t *tokens) redact(text string) string {
+	for _, token := range []*oauth2.Token{t.current.Load(), t.previous.Load()} {
+		if token != nil {
+			text = strings.ReplaceAll(text, token.AccessToken, "[redacted]")
+		}
+	}
+	return text
+}

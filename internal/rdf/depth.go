@@ -1,0 +1,41 @@
+package rdf
+
+import "strings"
+
+// BlankDepth returns how many blank nodes lie on the way from some resources to the farthest
+// blank subject. reached is false if there is no such way to one.
+func BlankDepth(statements []Statement, resources []string) (depth int, reached bool) {
+	objects := map[Term][]Term{} // the blank ones of each subject that has yet to be visited
+	for _, s := range statements {
+		if s.Object.Kind == Blank {
+			objects[s.Subject] = append(objects[s.Subject], s.Object)
+		} else if _, known := objects[s.Subject]; !known {
+			objects[s.Subject] = nil
+		}
+	}
+	var level []Term
+	for _, resource := range resources {
+		level = append(level, named(resource))
+	}
+	for distance := 0; len(level) > 0; distance++ {
+		var next []Term
+		for _, subject := range level {
+			if more, unvisited := objects[subject]; unvisited {
+				depth, next = distance, append(next, more...)
+				delete(objects, subject)
+			}
+		}
+		level = next
+	}
+	for subject, blanks := range objects {
+		if subject.Kind == Blank || len(blanks) > 0 {
+			return depth, false
+		}
+	}
+	return depth, true
+}
+
+// IsPlainIRI reports whether an IRI can stand between angle brackets with no escape.
+func IsPlainIRI(iri string) bool {
+	return !strings.ContainsFunc(iri, func(r rune) bool { return illegalInIRI(r) || r == 0xFFFE || r == 0xFFFF })
+}

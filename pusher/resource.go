@@ -1,0 +1,40 @@
+package pusher
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/sdshare"
+)
+
+// resourceFormat is resource push: N-Triples in the body, and the resource in the query.
+type resourceFormat struct {
+	url, graph string
+}
+
+// maxEntries is one, since some receivers keep only the last resource of a batch.
+func (resourceFormat) maxEntries() int { return 1 }
+
+// entry is zero bytes for a deletion. Its lines end with CRLF, at which some receivers split.
+func (resourceFormat) entry(f *bridge.Fragment) ([]byte, error) {
+	statements, err := sdshare.Statements(f)
+	if err != nil {
+		return nil, fmt.Errorf("format resource cannot carry it: %w", err)
+	}
+	return bytes.ReplaceAll(rdf.AppendNTriples(nil, statements, labelsOf(f)), []byte("\n"), []byte("\r\n")), nil
+}
+
+func (r resourceFormat) request(entries []*entry) request {
+	address, _, _ := strings.Cut(r.url, "#")
+	if strings.Contains(address, "?") {
+		address += "&"
+	} else {
+		address += "?"
+	}
+	address += "resource=" + url.QueryEscape(entries[0].Identifiers[0].IRI) + "&graph=" + url.QueryEscape(r.graph)
+	return request{address, sdshare.NTriplesType + "; charset=utf-8", entries[0].encoded}
+}

@@ -1,0 +1,67 @@
+package pusher
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/sdgate/sdgate/internal/sdshare"
+)
+
+// seal returns a request's headers and its body as they are sent: signed, and then compressed.
+func (p *Pusher) seal(r request, entries []*entry) (http.Header, []byte, error) {
+	header := http.Header{"Content-Type": {r.contentType}}
+	if len(p.cfg.SigningKeys) > 0 {
+		if err := sign(header, messageID(entries), r.body, p.cfg.SigningKeys); err != nil {
+			return nil, nil, err
+		}
+	}
+	// In resource push, a deletion is exactly zero bytes.
+	if !p.cfg.Gzip || len(r.body) == 0 {
+		return header, r.body, nil
+	}
+	var compressed bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // the level is valid, and a Buffer cannot fail
+	_, _ = w.Write(r.body)
+	err := w.Close()
+	header.Set("Content-Encoding", "gzip")
+	return header, compressed.Bytes(), err
+}
+
+// messageID is the same whenever the same changes are sent together.
+func messageID(entries []*entry) string {
+	sum := sha256.New()
+	for _, e := range entries {
+		sum.Write([]byte(sdshare.EntryID(e.Fragment)))
+	}
+	return fmt.Sprintf("msg_%x", sum.Sum(nil)[:16])
+}
+
+// sign follows Standard Webhooks. There is a signature for each key, so that the subscriber
+// may change its key at any time while both are configured.
+func sign(header http.Header, id string, body []byte, keys []string) error {
+	now := time.Now()
+	var signatures []string
+	for _, key := range keys {
+		signer, err := webhooks.NewWebhook(key)
+		if err != nil {
+			return err
+		}
+		signature, err := signer.Sign(id, now, body)
+		if err != nil {
+			return err
+		}
+		signatures = append(signatures, signature)
+	}
+	header.Set(webhooks.HeaderWebhookID, id)
+	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(webhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
+	return nil
+}
