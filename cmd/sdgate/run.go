@@ -40,7 +40,7 @@ func run(ctx context.Context, env config.Env, ports ports, logger *slog.Logger) 
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return g.Run(ctx) })
-	group.Go(func() error { return serve(ctx, ports.admin, admin.Handler(g, env), logger) })
+	group.Go(func() error { return serve(ctx, ports.admin, admin.Handler(g, env, version()), logger) })
 	started := logger.With("version", version(), "admin", ports.admin.Addr().String())
 	if ports.public != nil {
 		group.Go(func() error { return serve(ctx, ports.public, g.Handler(), logger) })

@@ -11,7 +11,7 @@ import (
 )
 
 // Handler returns the routes of the admin port.
-func Handler(g *gateway.Gateway, env config.Env) http.Handler {
+func Handler(g *gateway.Gateway, env config.Env, version string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -24,6 +24,7 @@ func Handler(g *gateway.Gateway, env config.Env) http.Handler {
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusOK, g.Status(r.Context()))
 	})
+	mux.Handle("GET /metrics", metricsHandler(g, version))
 	addActions(mux, g, newGuard(env))
 	return mux
 }

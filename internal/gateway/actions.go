@@ -48,7 +48,9 @@ func (w *worker) obey(q question) (done bool) {
 
 // tell gives an order to a job's worker, and reports whether it applied.
 func (g *Gateway) tell(ctx context.Context, q question) (done bool, err error) {
-	a := g.ask(ctx, q)
+	var share state.Share
+	g.locked(func() { share = g.share })
+	a := asker(g.askReplica).holder(ctx, share, q)
 	if a.Poll == nil && a.Push == nil {
 		return false, fmt.Errorf("%s is not running at the moment; try again. %s", q.Job, a.Error)
 	}

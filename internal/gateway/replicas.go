@@ -11,6 +11,7 @@ import (
 	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/pusher"
+	"github.com/sdgate/sdgate/state"
 )
 
 // Replicas talk over plain NATS subjects. Nothing on them is stored, or needed for delivery.
@@ -87,14 +88,16 @@ func (a *answer) shorten() bool {
 	return true
 }
 
-// ask puts a question to the replica that holds the job.
-func (g *Gateway) ask(ctx context.Context, q question) answer {
-	var holder string
-	g.locked(func() { holder = g.share.Holders[q.Job] })
+// asker puts a question to a replica.
+type asker func(ctx context.Context, replica string, q question) answer
+
+// holder puts a question to the replica that holds the job.
+func (ask asker) holder(ctx context.Context, share state.Share, q question) answer {
+	holder := share.Holders[q.Job]
 	if holder == "" {
 		return answer{Error: "no replica runs it; if this lasts, check SDGATE_ROLES and NATS"}
 	}
-	return g.askReplica(ctx, holder, q)
+	return ask(ctx, holder, q)
 }
 
 func (g *Gateway) askReplica(ctx context.Context, replica string, q question) (a answer) {

@@ -14,6 +14,7 @@ import (
 	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/pusher"
+	"github.com/sdgate/sdgate/state"
 )
 
 // Status is how the whole gateway is doing, as one replica sees it. It holds no secret.
@@ -43,6 +44,7 @@ type CollectionStatus struct {
 
 // Pushes sums up what all replicas have been sent for a collection since they started.
 type Pushes struct {
+	Servers      int              `json:"servers"` // the replicas that take them
 	Accepted     int              `json:"accepted"`
 	Refused      int              `json:"refused"`
 	LastAccepted time.Time        `json:"lastAccepted,omitzero"`
@@ -68,19 +70,34 @@ type ConfigStatus struct {
 }
 
 // Status asks every worker, wherever it runs.
-func (g *Gateway) Status(ctx context.Context) Status {
+func (g *Gateway) Status(ctx context.Context) Status { return g.status(ctx, g.askReplica) }
+
+// LocalStatus asks no other replica. It lists all that is configured, but only what
+// runs here has figures, and a Replica or Servers. Its Healthy says nothing of the rest.
+func (g *Gateway) LocalStatus(ctx context.Context) Status {
+	return g.status(ctx, func(ctx context.Context, replica string, q question) answer {
+		if replica != g.replica {
+			return answer{}
+		}
+		return g.answer(ctx, q)
+	})
+}
+
+func (g *Gateway) status(ctx context.Context, ask asker) Status {
 	var cfg *config.Config
+	var share state.Share
 	s := Status{Time: time.Now().UTC(), Replica: g.replica, Error: textOf(g.Ready())}
-	g.locked(func() { cfg, s.Config.Loaded, s.Replicas = g.config, g.loaded, g.share.Replicas })
+	g.locked(func() { cfg, s.Config.Loaded, share = g.config, g.loaded, g.share })
+	s.Replicas = append([]string{}, share.Replicas...)
 	s.describe(cfg)
 
 	var asking errgroup.Group
 	asking.SetLimit(64)
 	for i := range s.Collections {
-		asking.Go(func() error { g.fillCollection(ctx, &s.Collections[i], s.Replicas); return nil })
+		asking.Go(func() error { s.Collections[i].fill(ctx, ask, share); return nil })
 	}
 	for i := range s.Deliveries {
-		asking.Go(func() error { g.fillDelivery(ctx, &s.Deliveries[i]); return nil })
+		asking.Go(func() error { s.Deliveries[i].fill(ctx, ask, share); return nil })
 	}
 	_ = asking.Wait()
 
@@ -111,12 +128,12 @@ func (s *Status) describe(cfg *config.Config) {
 	}
 }
 
-func (g *Gateway) fillCollection(ctx context.Context, c *CollectionStatus, replicas []string) {
+func (c *CollectionStatus) fill(ctx context.Context, ask asker, share state.Share) {
 	if c.Source == "" {
-		g.fillReceived(ctx, c, replicas)
+		c.fillReceived(ctx, ask, share.Replicas)
 		return
 	}
-	a := g.ask(ctx, question{Job: pollJob(c.Name)})
+	a := ask.holder(ctx, share, question{Job: pollJob(c.Name)})
 	if c.Replica, c.Error = a.Replica, a.Error; a.Poll != nil {
 		c.Status = *a.Poll
 	}
@@ -124,15 +141,15 @@ func (g *Gateway) fillCollection(ctx context.Context, c *CollectionStatus, repli
 }
 
 // fillReceived counts a refused push against the sender, and not against the gateway's health.
-func (g *Gateway) fillReceived(ctx context.Context, c *CollectionStatus, replicas []string) {
+func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas []string) {
 	c.Pushes = &Pushes{}
-	p, servers := c.Pushes, 0
+	p := c.Pushes
 	for _, replica := range replicas {
-		r := g.askReplica(ctx, replica, question{Received: c.Name}).Receive
+		r := ask(ctx, replica, question{Received: c.Name}).Receive
 		if r == nil {
 			continue
 		}
-		servers++
+		p.Servers++
 		c.Resources, c.Logged = max(c.Resources, r.Resources), c.Logged+r.Logged
 		c.Error, c.Warning = cmp.Or(c.Error, r.Error), cmp.Or(c.Warning, r.Warning)
 		if p.Accepted += r.Accepted; r.LastAccepted.After(p.LastAccepted) {
@@ -142,14 +159,14 @@ func (g *Gateway) fillReceived(ctx context.Context, c *CollectionStatus, replica
 			p.LastRefusal = r.LastRefusal
 		}
 	}
-	if servers == 0 {
+	if p.Servers == 0 {
 		c.Error = "no replica receives it; if this lasts, check SDGATE_ROLES and NATS"
 	}
 	c.Healthy = c.Error == ""
 }
 
-func (g *Gateway) fillDelivery(ctx context.Context, d *DeliveryStatus) {
-	a := g.ask(ctx, question{Job: pushJob(d.Subscriber, d.Collection)})
+func (d *DeliveryStatus) fill(ctx context.Context, ask asker, share state.Share) {
+	a := ask.holder(ctx, share, question{Job: pushJob(d.Subscriber, d.Collection)})
 	if d.Replica, d.Error = a.Replica, a.Error; a.Push != nil {
 		d.Status = *a.Push
 	}
