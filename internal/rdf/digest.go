@@ -21,7 +21,11 @@ const refinements = 16
 // if they have blank nodes that look alike for many steps and are not interchangeable.
 func Digest(statements []Statement) [sha256.Size]byte {
 	labels := canonicalLabels(statements)
-	var buf []byte
+	size := 0
+	for _, s := range statements {
+		size += s.Size() + 32
+	}
+	buf := make([]byte, 0, size)
 	ends := make([]int, len(statements))
 	for i, s := range statements {
 		buf = appendKey(appendKey(appendKey(buf, s.Subject, labels), named(s.Predicate), nil), s.Object, labels)

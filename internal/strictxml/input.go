@@ -42,10 +42,14 @@ type input struct {
 	read     int64
 	entities *entities
 	ref      int // where in raw the open reference's name starts; 0 if none is open
+
+	window       string // a copy of what was buffered, from which plain tokens are cut
+	windowEnd    int64  // as an offset
+	skippedLines int    // in those, which the decoder has not counted
 }
 
 func newInput(r io.Reader, label string) (*input, error) {
-	buffered := bufio.NewReaderSize(r, 1024)
+	buffered := bufio.NewReaderSize(r, 2048)
 	head, _ := buffered.Peek(1) // a read error comes back on the next read
 	hasMark := len(head) == 1 && head[0] >= 0xEF
 	in := &input{r: buffered, settled: hasMark || label != ""}
@@ -57,7 +61,7 @@ func newInput(r io.Reader, label string) (*input, error) {
 
 func (in *input) decodeAs(label string) error {
 	decoded, err := UTF8(in.r, label)
-	in.r = bufio.NewReader(decoded)
+	in.r, in.windowEnd = bufio.NewReader(decoded), 0
 	return err
 }
 
@@ -99,6 +103,21 @@ func (in *input) ReadByte() (byte, error) {
 		in.ref = 0
 	}
 	return b, err
+}
+
+// ahead returns some of what comes next, without reading it.
+func (in *input) ahead() string {
+	if in.read >= in.windowEnd {
+		buffered, _ := in.r.Peek(in.r.Buffered())
+		in.window, in.windowEnd = string(buffered), in.read+int64(len(buffered))
+	}
+	return in.window[len(in.window)-int(in.windowEnd-in.read):]
+}
+
+// skip reads a token that ahead has shown.
+func (in *input) skip(token string) {
+	_, _ = in.r.Discard(len(token)) // it is buffered
+	in.read, in.skippedLines = in.read+int64(len(token)), in.skippedLines+strings.Count(token, "\n")
 }
 
 // isVerbatim reports whether the token is one in which an ampersand starts no reference:

@@ -39,6 +39,11 @@ type Scanner struct {
 	rootSeen bool
 	copy     *Copy
 	err      error
+
+	decoding   bool       // the decoder must read the next token, since it has begun on it
+	neverPlain bool       // in tests, which compare the two ways of reading
+	selfClosed bool       // a plain start tag has yet to give its end
+	attrs      []xml.Attr // of the last plain start tag
 }
 
 // use is a namespace binding in force, and the depth of the element that declared it.
@@ -49,6 +54,10 @@ type use struct {
 
 // Open reads a document up to its root and returns the root's start tag.
 func Open(r io.Reader, opts Options) (*Scanner, Token, error) {
+	return newScanner(r, opts, false)
+}
+
+func newScanner(r io.Reader, opts Options, neverPlain bool) (*Scanner, Token, error) {
 	in, err := newInput(r, opts.Charset)
 	if err != nil {
 		return nil, Token{}, err
@@ -58,6 +67,9 @@ func Open(r io.Reader, opts Options) (*Scanner, Token, error) {
 		dec:      xml.NewDecoder(in),
 		maxDepth: cmp.Or(opts.MaxDepth, DefaultMaxDepth),
 		scope:    map[string][]use{},
+		open:     make([]Token, 0, 4),
+
+		neverPlain: neverPlain,
 	}
 	s.dec.CharsetReader = func(string, io.Reader) (io.Reader, error) { return in, nil } // see input.declare
 	root, err := s.Next()
@@ -71,7 +83,7 @@ func (s *Scanner) Next() (Token, error) {
 		t, err := s.read()
 		if err != nil {
 			s.err = err
-		} else if t.Kind != 0 {
+		} else if t.Kind != 0 && t.Kind != layout {
 			if s.copy != nil {
 				s.copy.add(&t)
 			}
@@ -98,22 +110,32 @@ func (s *Scanner) Offset() int64 { return s.in.read }
 // Errorf returns an error that names the line the scanner has reached.
 func (s *Scanner) Errorf(format string, args ...any) error {
 	line, _ := s.dec.InputPos()
-	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
+	return fmt.Errorf("line %d: %w", line+s.in.skippedLines, fmt.Errorf(format, args...))
 }
 
 // read returns the zero Token for what stands outside the root and has no meaning.
 func (s *Scanner) read() (Token, error) {
+	if !s.decoding && !s.neverPlain {
+		if t, err := s.readPlain(); t.Kind != 0 || err != nil {
+			return t, err
+		}
+	}
 	s.in.nextToken()
 	raw, err := s.dec.RawToken()
-	if err != nil {
+	if s.decoding = false; err != nil {
 		return Token{}, s.explain(err)
 	}
 	switch t := raw.(type) {
 	case xml.StartElement:
+		s.decoding = bytes.HasSuffix(s.in.raw, []byte("/>"))
+		if err := s.normalise(t.Attr); err != nil {
+			return Token{}, err
+		}
 		return s.start(t)
 	case xml.EndElement:
-		return s.end(t)
+		return s.end(t.Name)
 	case xml.CharData:
+		s.decoding = bytes.HasSuffix(s.in.raw, []byte("<"))
 		return s.text(string(t))
 	case xml.Comment:
 		return s.aside(Token{Kind: Comment, Text: string(t)})
@@ -150,8 +172,8 @@ func (s *Scanner) explain(err error) error {
 	return io.EOF
 }
 
-func (s *Scanner) end(raw xml.EndElement) (Token, error) {
-	name := Name{Prefix: raw.Name.Space, Local: raw.Name.Local}
+func (s *Scanner) end(raw xml.Name) (Token, error) {
+	name := Name{Prefix: raw.Space, Local: raw.Local}
 	if len(s.open) == 0 {
 		return Token{}, s.Errorf("</%s> closes nothing", name)
 	}
@@ -174,10 +196,14 @@ func (s *Scanner) text(text string) (Token, error) {
 	if len(s.open) > 0 {
 		return Token{Kind: Text, Text: text}, s.checkReferences(text)
 	}
+	return Token{}, s.checkOutside(text)
+}
+
+func (s *Scanner) checkOutside(text string) error {
 	if !IsBlank(text) {
-		return Token{}, s.Errorf("text outside the root element: %.40q", strings.TrimSpace(text))
+		return s.Errorf("text outside the root element: %.40q", strings.TrimSpace(text))
 	}
-	return Token{}, nil
+	return nil
 }
 
 // checkReferences refuses a reference to a surrogate, which the decoder silently

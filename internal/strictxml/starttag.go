@@ -20,10 +20,6 @@ func (s *Scanner) start(raw xml.StartElement) (t Token, err error) {
 		return t, s.Errorf("elements nest deeper than the limit of %d (SDGATE_MAX_XML_DEPTH)", s.maxDepth)
 	}
 	s.rootSeen = true
-	if err := s.normalise(raw.Attr); err != nil {
-		return t, err
-	}
-
 	t.Kind = Start
 	for _, a := range raw.Attr {
 		switch {
@@ -122,7 +118,7 @@ func (s *Scanner) resolve(n *Name, element bool) error {
 // startsName reports whether the part of a name after its colon is a name of its own.
 func startsName(s string) bool {
 	r, _ := utf8.DecodeRuneInString(s)
-	return r == '_' || unicode.In(r, unicode.Lu, unicode.Ll, unicode.Lo, unicode.Lt, unicode.Nl)
+	return r == '_' || r|0x20 >= 'a' && r|0x20 <= 'z' || unicode.In(r, unicode.Lu, unicode.Ll, unicode.Lo, unicode.Lt, unicode.Nl)
 }
 
 func repeated(attrs []Attr) (Name, bool) {

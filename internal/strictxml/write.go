@@ -94,9 +94,13 @@ func (t *Token) Append(dst []byte) []byte {
 // IsWritable reports whether an element can have this namespace and local name, given a
 // prefix. Most parsers allow fewer letters in a name than the newest edition of XML does.
 func (n Name) IsWritable() bool {
-	token, _ := xml.NewDecoder(strings.NewReader("<" + n.Local + ">")).RawToken() // no token if the name is refused
-	start, _ := token.(xml.StartElement)
-	return startsName(n.Local) && start.Name.Local == n.Local && n.Space != xmlnsNamespace && n.Space != Namespace
+	read, _, plain := cutName(n.Local + ">")
+	if !plain {
+		token, _ := xml.NewDecoder(strings.NewReader("<" + n.Local + ">")).RawToken() // no token if the name is refused
+		start, _ := token.(xml.StartElement)
+		read = start.Name
+	}
+	return startsName(n.Local) && read.Local == n.Local && n.Space != xmlnsNamespace && n.Space != Namespace
 }
 
 func (n Name) append(dst []byte) []byte {
@@ -171,7 +175,7 @@ func (s *Scanner) Copy() *Copy {
 			}
 		}
 	}
-	s.copy = c
+	s.copy, c.buf = c, make([]byte, 0, 1024)
 	return c
 }
 

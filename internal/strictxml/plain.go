@@ -1,0 +1,117 @@
+package strictxml
+
+import (
+	"encoding/xml"
+	"strings"
+	"unicode/utf8"
+)
+
+// Most tags and texts are plain: they have ASCII names, and no reference or line break that
+// needs decoding. Those are cut straight from the buffer, several times faster than
+// encoding/xml reads them. All else, and so every mistake, is left to the decoder.
+
+// layout is white space around the root, which Next passes over.
+const layout Kind = 255
+
+// readPlain returns the zero Token, and reads nothing, unless the next token is plain.
+func (s *Scanner) readPlain() (Token, error) {
+	if s.selfClosed {
+		s.selfClosed = false
+		name := s.open[len(s.open)-1].Name
+		return s.end(xml.Name{Space: name.Prefix, Local: name.Local})
+	}
+	ahead := s.in.ahead()
+	switch {
+	case len(ahead) < 3:
+	case ahead[0] != '<':
+		if text, _, whole := strings.Cut(ahead, "<"); whole && isPlain(text, &inText) {
+			if s.in.skip(text); len(s.open) == 0 {
+				return Token{Kind: layout}, s.checkOutside(text)
+			}
+			return Token{Kind: Text, Text: text}, nil
+		}
+	case ahead[1] == '/':
+		if name, rest, ok := cutName(ahead[2:]); ok && strings.HasPrefix(rest, ">") {
+			s.in.skip(ahead[:len(ahead)-len(rest)+1])
+			return s.end(name)
+		}
+	default:
+		if tag, size := cutStartTag(ahead, s.attrs[:0]); size > 0 {
+			s.in.skip(ahead[:size])
+			s.attrs, s.selfClosed = tag.Attr, ahead[size-2] == '/'
+			return s.start(tag)
+		}
+	}
+	return Token{}, nil
+}
+
+// cutStartTag returns the plain start tag that text begins with and its size, or zero.
+func cutStartTag(text string, attrs []xml.Attr) (tag xml.StartElement, size int) {
+	name, rest, ok := cutName(text[1:])
+	for ok {
+		rest = trimBlanks(rest)
+		if end := strings.TrimPrefix(rest, "/"); strings.HasPrefix(end, ">") {
+			return xml.StartElement{Name: name, Attr: attrs}, len(text) - len(end) + 1
+		}
+		var a xml.Attr
+		if a.Name, rest, ok = cutName(rest); !ok || !strings.HasPrefix(rest, `="`) {
+			break
+		}
+		a.Value, rest, ok = strings.Cut(rest[2:], `"`)
+		attrs, ok = append(attrs, a), ok && isPlain(a.Value, &inValue)
+	}
+	return tag, 0
+}
+
+// cutName takes off an ASCII name with at most one colon, each side of which is a name.
+func cutName(text string) (name xml.Name, rest string, ok bool) {
+	start := 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_':
+		case i == start || c >= utf8.RuneSelf || c == ':' && start > 0:
+			return name, "", false
+		case c >= '0' && c <= '9' || c == '-' || c == '.':
+		case c == ':':
+			name.Space, start = text[:i], i+1
+		default:
+			name.Local = text[start:i]
+			return name, text[i:], true
+		}
+	}
+	return name, "", false
+}
+
+func trimBlanks(text string) string {
+	for text != "" && (text[0] == ' ' || text[0] == '\n' || text[0] == '\t' || text[0] == '\r') {
+		text = text[1:]
+	}
+	return text
+}
+
+// These mark the ASCII characters that stand for themselves.
+var (
+	inText  = plainExcept("&]", "\t\n")
+	inValue = plainExcept("&<]", "")
+)
+
+func plainExcept(special, controls string) (plain [256]bool) {
+	for c := range rune(utf8.RuneSelf) {
+		plain[c] = c >= ' ' && !strings.ContainsRune(special, c) || strings.ContainsRune(controls, c)
+	}
+	return plain
+}
+
+func isPlain(text string, plain *[256]bool) bool {
+	for i := 0; i < len(text); i++ {
+		if plain[text[i]] {
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if size == 1 || r >= utf8.RuneError && r <= 0xFFFF {
+			return false
+		}
+		i += size - 1
+	}
+	return true
+}
