@@ -41,30 +41,24 @@ func (b *batch) takes(f *Fragment) bool {
 		!slices.ContainsFunc(touches, func(key Key) bool { return b.touched[key] })
 }
 
-func (b *batch) addFragment(f *Fragment, retired []Key) error {
+func (b *batch) addFragment(f *Fragment, retired []Key) {
 	for _, key := range b.index.touches(f) {
 		b.touched[key] = true
 	}
 	for _, key := range retired {
-		if err := b.add(key.String(), meta{Control: retiredControl}); err != nil {
-			return err
-		}
+		b.add(key.String(), meta{Control: retiredControl})
 	}
 	f.InSnapshot = b.index.inSnapshot(f)
 	b.fragments = append(b.fragments, f)
-	return b.add(f.Key().String(), meta{Fragment: f})
+	b.add(f.Key().String(), meta{Fragment: f})
 }
 
-func (b *batch) add(subject string, m meta) error {
+func (b *batch) add(subject string, m meta) {
 	if m.Logged = time.Now().UTC(); !m.Logged.After(b.logged) {
 		m.Logged = b.logged.Add(1)
 	}
-	msg, err := b.log.encode(subject, m)
-	if err != nil {
-		return err
-	}
+	msg := b.log.encode(subject, m)
 	b.messages, b.bytes, b.logged = append(b.messages, msg), b.bytes+msg.Size(), m.Logged
-	return nil
 }
 
 func (b *batch) commit(ctx context.Context) error {

@@ -46,6 +46,9 @@ type Key [16]byte
 
 // KeyOf returns the key of a set of identifiers. That of a single one is its own Key.
 func KeyOf(ids []Identifier) Key {
+	if len(ids) == 1 {
+		return ids[0].Key()
+	}
 	keys := keysOf(ids)
 	if len(keys) == 1 {
 		return keys[0]
@@ -98,29 +101,29 @@ const (
 
 // Fragment is the state of one resource, ready to be sent on.
 type Fragment struct {
-	Identifiers []Identifier `json:"ids"`
-	Deleted     bool         `json:"deleted,omitempty"`
-	MediaType   string       `json:"type"`
-	Prefix      string       `json:"prefix"`           // the source's ServerSrcLocatorPrefix
-	Updated     time.Time    `json:"updated,omitzero"` // by the source's clock
-	Origin      Origin       `json:"origin"`
-	Via         []string     `json:"via,omitempty"` // the other logs that it has passed through
+	Identifiers []Identifier
+	Deleted     bool
+	MediaType   string
+	Prefix      string    // the source's ServerSrcLocatorPrefix
+	Updated     time.Time // by the source's clock
+	Origin      Origin
+	Via         []string // the other logs that it has passed through
 
 	// InSnapshot is set by the log if this or an earlier state came from a snapshot.
-	InSnapshot bool `json:"inSnapshot,omitempty"`
+	InSnapshot bool
 
 	// Digest is a hash of what Body means. Fragments with the same identifiers and
 	// digest are equal.
-	Digest Key `json:"digest"`
+	Digest Key
 
 	// Body is UTF-8 for XML and text. XML is one element that can stand inside any other.
-	Body []byte `json:"-"`
+	Body []byte
 
 	// IfPresent marks a deletion that is logged only if it replaces a live fragment.
-	IfPresent bool `json:"-"`
+	IfPresent bool
 
 	// Position is set when the fragment is read from a log.
-	Position Position `json:"-"`
+	Position Position
 }
 
 // Key returns the key that the fragment is logged under.

@@ -1,20 +1,14 @@
 package bridge
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
-// A message's body is the fragment's. All else is JSON in one header, so that a scan
-// of the headers rebuilds the index, and so that no text can break out of a header.
 const (
-	metaHeader = "Sdgate"
-
 	maxMeta        = 60_000 // NATS allows 64 KB of headers
 	headerOverhead = 400    // NATS's own headers, and the logged time
 )
@@ -26,13 +20,6 @@ const (
 	retiredControl = "retired" // the resource is now logged under other identifiers
 )
 
-type meta struct {
-	Format  int       `json:"format"`
-	Logged  time.Time `json:"logged"`
-	Control string    `json:"control,omitempty"`
-	*Fragment
-}
-
 // message is a fragment or a control message, as it is read.
 type message struct {
 	Position
@@ -41,17 +28,14 @@ type message struct {
 	fragment *Fragment
 }
 
-func (l *Log) encode(subject string, m meta) (*nats.Msg, error) {
+func (l *Log) encode(subject string, m meta) *nats.Msg {
 	m.Format = formatVersion
-	header, err := json.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
+	header := m.append(make([]byte, 0, 512))
 	msg := &nats.Msg{Subject: l.subjects + subject, Header: nats.Header{metaHeader: {string(header)}}}
 	if m.Fragment != nil {
 		msg.Data = m.Body
 	}
-	return msg, nil
+	return msg
 }
 
 func (l *Log) decode(subject string, header nats.Header, body []byte, sequence uint64) (message, error) {
@@ -59,8 +43,7 @@ func (l *Log) decode(subject string, header nats.Header, body []byte, sequence u
 	if !ours {
 		return message{}, ErrLost
 	}
-	var m meta
-	err := json.Unmarshal([]byte(header.Get(metaHeader)), &m)
+	m, err := parseMeta(header.Get(metaHeader))
 	if m.Format > formatVersion {
 		return message{}, newerFormat("log "+l.name, m.Format)
 	}
@@ -68,7 +51,7 @@ func (l *Log) decode(subject string, header nats.Header, body []byte, sequence u
 	if err == nil && (m.Control == "" || m.Control == retiredControl) {
 		err = out.key.UnmarshalText([]byte(key))
 	}
-	if err != nil || m.Control == "" && (m.Fragment == nil || len(m.Identifiers) == 0) {
+	if err != nil {
 		return message{}, fmt.Errorf("message %d of stream %s was not written by sdgate", sequence, streamName(l.name))
 	}
 	if m.Control == "" {
@@ -83,10 +66,8 @@ func (l *Log) MaxBody() int64 { return l.conn.nc.MaxPayload() }
 
 // Check returns an error that names the limit if the fragment cannot be logged.
 func (l *Log) Check(f *Fragment) error {
-	header, err := json.Marshal(f)
+	header := meta{Fragment: f}.append(make([]byte, 0, 512))
 	switch size := int64(len(header) + headerOverhead + len(f.Body)); {
-	case err != nil:
-		return err
 	case len(f.Identifiers) == 0:
 		return errors.New("the fragment has no identifier")
 	case len(f.Identifiers) > maxIdentifiers:

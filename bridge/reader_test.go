@@ -149,7 +149,7 @@ func TestReplacedPositionsStayValid(t *testing.T) {
 
 func TestForeignAndNewerMessagesAreRefused(t *testing.T) {
 	t.Parallel()
-	for header, want := range map[string]string{"": "was not written by sdgate", `{"format":2}`: "upgrade sdgate"} {
+	for header, want := range map[string]string{"": "was not written by sdgate", "2 and what it has come to mean": "upgrade sdgate"} {
 		conn, _ := sdtest.Embedded(t)
 		r := open(t, conn)
 		subject := "sdgate.log.some=things." + r.ID() + "." + bridge.Key{}.String()

@@ -106,9 +106,7 @@ func (w *Writer) MarkLoaded(ctx context.Context) error { return w.control(ctx, l
 
 func (w *Writer) control(ctx context.Context, name string) error {
 	b := batch{Writer: w, logged: w.end.Logged}
-	if err := b.add(name, meta{Control: name}); err != nil {
-		return err
-	}
+	b.add(name, meta{Control: name})
 	return b.commit(ctx)
 }
 
@@ -139,9 +137,7 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 		if !changed {
 			continue
 		}
-		if err := b.addFragment(f, retired); err != nil {
-			return appended, err
-		}
+		b.addFragment(f, retired)
 		appended++
 	}
 	if len(b.messages) == 0 {

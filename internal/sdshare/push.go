@@ -2,7 +2,7 @@ package sdshare
 
 import (
 	"encoding/base64"
-	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -71,7 +71,8 @@ func appendIdentity(out []byte, f *bridge.Fragment) []byte {
 // EntryID returns the id of a change. It holds the logged time as well as the sequence,
 // which a store that was rolled back uses again.
 func EntryID(f *bridge.Fragment) string {
-	return fmt.Sprintf("urn:sdgate:%s:%s:%d:%d", f.Position.Log, f.Key(), f.Position.Sequence, f.Position.Logged.UnixNano())
+	p := f.Position
+	return "urn:sdgate:" + p.Log + ":" + f.Key().String() + ":" + strconv.FormatUint(p.Sequence, 10) + ":" + strconv.FormatInt(p.Logged.UnixNano(), 10)
 }
 
 // ResourceOf returns the key of the resource that an entry id names, if it came from this log.
