@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sdgate/sdgate/internal/admin"
@@ -20,8 +19,7 @@ func (runCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Under a container's memory limit, collect garbage before the kernel steps in.
-	_, _ = memlimit.Set(memlimit.WithRatio(0.8))
+	go tuneMemory(ctx)
 
 	ports, err := listen(env)
 	if err != nil {
