@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sdgate/sdgate/internal/config"
@@ -205,5 +206,18 @@ func TestTheGatewayAcceptsItsConfiguration(t *testing.T) {
 		if cfg := config.NewLoader(config.Env{Config: file}).Load(); cfg.Err() != nil || len(cfg.Subscribers) != subscribers {
 			t.Errorf("%q has %d subscribers and the mistakes %v", text, len(cfg.Subscribers), cfg.Err())
 		}
+	}
+}
+
+func TestThePrometheusRuleHasTheAlertsOfDeploy(t *testing.T) {
+	t.Parallel()
+	alerts, err := os.ReadFile("../deploy/alerts.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := at[[]yaml.MapSlice](t, object(alerts), "groups")
+	got := at[[]yaml.MapSlice](t, render(t, "prometheusRule: {enabled: true}")["PrometheusRule/sdgate"], "spec.groups")
+	if diff := cmp.Diff(want, got); diff != "" || len(want) == 0 {
+		t.Errorf("copy deploy/alerts.yaml to helm/sdgate/files:\n%s", diff)
 	}
 }

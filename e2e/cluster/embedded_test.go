@@ -51,6 +51,7 @@ func TestASubscriberAddedWithKubectlOutlastsEverything(t *testing.T) {
 		t.Errorf("the pods and their restarts were %s, and are %s", pods, now)
 	}
 	remembered := w.remembering(archive)
+	n.helm("test", "sdgate", timeout)
 
 	complains := func(s gateway.Status) bool {
 		return len(s.Deliveries) == 2 && strings.Contains(strings.Join(s.Config.Errors, "\n"), "colections")
@@ -90,4 +91,9 @@ func TestASubscriberAddedWithKubectlOutlastsEverything(t *testing.T) {
 	}, archive)
 	wantKept("another install")
 	remembered()
+
+	// An action needs the admin token.
+	had := sendings(archive)
+	n.kubectl("exec", "deployment/sdgate", "--", "sdgate", "replay", "archive")
+	n.await("the replay", func() bool { return sendings(archive) > had })
 }
