@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -15,24 +16,29 @@ import (
 // A request may take a minute, and a second more for each of these bytes that it sends.
 const slowestRate = 64 << 10
 
-var errNoRoom = errors.New("too many large pushes are under way")
+var (
+	errNoRoom  = errors.New("too many large pushes are under way")
+	errTooSlow = errors.New("the request came too slowly; it may take a minute, and a second more for each 64 KiB")
+)
 
 // body is a request's body, decompressed, and charged to the memory that all requests share.
 type body struct {
 	reader  io.Reader
 	refused *refusal // why reading has stopped, if that is no fault of the document
 
-	limit, held int64
-	room        *semaphore.Weighted
-	control     *http.ResponseController
-	began       time.Time
+	// What it holds of the room is the greater of what was read and what is kept of that.
+	read, kept, held, limit int64
+
+	room    *semaphore.Weighted
+	control *http.ResponseController
+	began   time.Time
 }
 
 func (r *Receiver) meter(w http.ResponseWriter, req *http.Request) *body {
 	b := &body{reader: req.Body, limit: r.env.MaxPushBytes, room: r.room, control: http.NewResponseController(w), began: time.Now()}
 	switch encoding := strings.ToLower(req.Header.Get("Content-Encoding")); {
 	case req.ContentLength > b.limit:
-		b.refuseAsTooLarge()
+		b.refuseAsTooLarge("the request is")
 	case encoding == "gzip" || encoding == "x-gzip":
 		var err error
 		if b.reader, err = gzip.NewReader(http.MaxBytesReader(w, req.Body, b.limit)); err != nil {
@@ -44,8 +50,8 @@ func (r *Receiver) meter(w http.ResponseWriter, req *http.Request) *body {
 	return b
 }
 
-func (b *body) refuseAsTooLarge() {
-	cause := fmt.Errorf("the request is over the limit of %d bytes (SDGATE_MAX_PUSH_BYTES)", b.limit)
+func (b *body) refuseAsTooLarge(what string) {
+	cause := fmt.Errorf("%s over the limit of %d bytes (SDGATE_MAX_PUSH_BYTES)", what, b.limit)
 	b.refused = &refusal{status: http.StatusRequestEntityTooLarge, cause: cause}
 }
 
@@ -54,20 +60,45 @@ func (b *body) Read(p []byte) (int, error) {
 		return 0, b.refused.cause
 	}
 	n, err := b.reader.Read(p)
+	before := b.read / slowestRate
+	b.read += int64(n)
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case tooLarge || b.held+int64(n) > b.limit:
-		b.refuseAsTooLarge()
-	case !b.room.TryAcquire(int64(n)):
-		b.refused = unavailable(errNoRoom) // waiting while holding some could deadlock
-	default:
-		before := b.held / slowestRate
-		if b.held += int64(n); b.held/slowestRate > before {
-			deadline := b.began.Add(time.Minute + time.Duration(b.held/slowestRate)*time.Second)
+	case tooLarge || b.read > b.limit:
+		b.refuseAsTooLarge("the request is")
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		// A 400 would have the sender blame its entries.
+		b.refused = &refusal{status: http.StatusRequestTimeout, cause: errTooSlow}
+	case b.hold(b.read):
+		if b.read/slowestRate > before {
+			deadline := b.began.Add(time.Minute + time.Duration(b.read/slowestRate)*time.Second)
 			_, _ = b.control.SetReadDeadline(deadline), b.control.SetWriteDeadline(deadline.Add(time.Minute))
 		}
 		return n, err
 	}
 	return 0, b.refused.cause
+}
+
+// Keep charges for what has been made of the body.
+func (b *body) Keep(bytes int) error {
+	switch b.kept += int64(bytes); {
+	case b.refused != nil:
+	case b.kept > b.limit:
+		b.refuseAsTooLarge("with their entities and what they inherit from the feed, the entries are")
+	case b.hold(b.kept):
+		return nil
+	}
+	return b.refused.cause
+}
+
+// hold raises the body's share of the room to total, or refuses the request. Waiting while
+// holding some could deadlock.
+func (b *body) hold(total int64) bool {
+	if total > b.held && !b.room.TryAcquire(total-b.held) {
+		b.refused = unavailable(errNoRoom)
+		return false
+	}
+	b.held = max(b.held, total)
+	return true
 }
 
 func (b *body) release() { b.room.Release(b.held) }

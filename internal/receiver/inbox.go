@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
 const (
@@ -143,30 +142,8 @@ func (in *inbox) append(ctx context.Context, parcels []*parcel) error {
 	for _, p := range parcels {
 		all = append(all, p.fragments...)
 	}
-	for _, f := range all {
-		sdshare.Aim(f, in.writer.Holds)
-	}
-	// What has been in this log before has come round through other gateways.
-	news := slices.DeleteFunc(lastOfEach(all), func(f *bridge.Fragment) bool { return slices.Contains(f.Via, in.log.ID()) })
-	logged, err := in.writer.Append(ctx, news)
+	logged, err := in.writer.Append(ctx, news(all, in.log.ID(), in.writer.Holds))
 	in.behind = err != nil
 	in.update(func(s *Status) { s.Logged, s.Resources = s.Logged+logged, in.writer.Resources() })
 	return err
-}
-
-// lastOfEach drops each fragment that shares an identifier with a later one. So a repeated
-// push that holds several states of a resource changes nothing.
-func lastOfEach(fragments []*bridge.Fragment) (kept []*bridge.Fragment) {
-	later := make(map[bridge.Key]bool, len(fragments))
-	for _, f := range slices.Backward(fragments) {
-		if slices.ContainsFunc(f.Identifiers, func(id bridge.Identifier) bool { return later[id.Key()] }) {
-			continue
-		}
-		for _, id := range f.Identifiers {
-			later[id.Key()] = true
-		}
-		kept = append(kept, f)
-	}
-	slices.Reverse(kept)
-	return kept
 }

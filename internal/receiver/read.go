@@ -39,6 +39,9 @@ func (r *Receiver) read(req *http.Request, body *body) ([]*bridge.Fragment, *ref
 		if fragments[i], err = e.Fragment(); err != nil {
 			return nil, refuseEntry(i, e, err)
 		}
+		if body.Keep(len(fragments[i].Body)-len(e.Body)) != nil {
+			return nil, body.refused
+		}
 		e.Body = nil
 	}
 	return fragments, nil

@@ -47,9 +47,18 @@ func (in inherited) at(t *strictxml.Token) inherited {
 	return inherited{baseOf(t, in.base), in.language, in.hasBase || hasBase}
 }
 
+// meter is a reader that bounds what is kept of it, by returning an error. Entities, and
+// what each entry inherits, can make the entries far larger than their feed.
+type meter interface{ Keep(bytes int) error }
+
 // ReadPush reads a feed that was pushed to address. It fails unless the whole document is
 // sound. What is wrong with a single entry is left to its Fragment method.
+// If r is a meter, it is told the size of each entry.
 func ReadPush(r io.Reader, address string, opts strictxml.Options) ([]*Pushed, error) {
+	keep := func(int) error { return nil }
+	if m, ok := r.(meter); ok {
+		keep = m.Keep
+	}
 	depth := cmp.Or(opts.MaxDepth, strictxml.DefaultMaxDepth)
 	s, root, err := openFeed(r, strictxml.Options{Charset: opts.Charset, MaxDepth: depth + envelopeDepth})
 	if err != nil {
@@ -64,13 +73,31 @@ func ReadPush(r io.Reader, address string, opts strictxml.Options) ([]*Pushed, e
 		case len(entries) > 0 && entries[len(entries)-1].problem != nil:
 			// The feed will be refused, so the rest need not be kept.
 		case t.Name.Is(atomNamespace, "entry"):
-			entries = append(entries, readPushed(s, in.at(&t)))
+			e := readPushed(s, in.at(&t))
+			if err := keep(e.size()); err != nil {
+				return nil, err
+			}
+			entries = append(entries, e)
 		}
 	}
 	for _, e := range entries {
 		e.Prefix, e.MaxDepth = cmp.Or(prefix, address), depth
 	}
-	return entries, s.Finish()
+	if err := s.Finish(); err != nil {
+		return nil, err
+	}
+	return entries, keep(len(entries) * len(prefix))
+}
+
+func (e *Pushed) size() int {
+	size := len(e.ID) + len(e.Body) + len(e.MediaType) + len(e.Address)
+	for _, id := range e.Identifiers {
+		size += len(id.IRI)
+	}
+	for _, log := range e.via {
+		size += len(log)
+	}
+	return size
 }
 
 func readPushed(s *strictxml.Scanner, in inherited) *Pushed {
@@ -80,7 +107,10 @@ func readPushed(s *strictxml.Scanner, in inherited) *Pushed {
 		case t.Name.Is(atomNamespace, "id"):
 			e.ID = strings.TrimSpace(s.Text())
 		case t.Name.Is(atomNamespace, "updated"):
-			e.updated, _ = time.Parse(time.RFC3339, strings.TrimSpace(s.Text())) // nothing depends on it
+			// Nothing depends on it, so one that cannot be read or stored is no fault.
+			if at, err := time.Parse(time.RFC3339, strings.TrimSpace(s.Text())); err == nil && at.Year() > 0 && at.Year() < 9999 {
+				e.updated = at
+			}
 		case t.Name.Is(atomNamespace, "content"):
 			contents++
 			e.problem = e.readContent(s, t, in.at(&t))
