@@ -2,16 +2,13 @@ package feeds
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/spool"
-	"github.com/sdgate/sdgate/internal/xtm"
 )
 
 // eachResource visits every resource that is not deleted, once.
@@ -100,34 +97,4 @@ func (q *request) writeGraph(out *bufio.Writer, end bridge.Position, mediaType s
 		_, _ = out.WriteString("\n" + rdf.CloseXML + "\n")
 	}
 	return err
-}
-
-// writeTopicMap gathers the fragments on disk first, since a topic is also a stub in others.
-func (q *request) writeTopicMap(out *bufio.Writer, end bridge.Position, prefix, mediaType string) error {
-	topics, empty := xtm.NewStore(q.scratchDir, prefix, math.MaxInt), true
-	defer topics.Close()
-	err := q.eachResource(end, func(f *bridge.Fragment) error {
-		switch empty = false; {
-		case sdshare.SyntaxOf(f.MediaType) != sdshare.XTM:
-			return fmt.Errorf("its fragment is %s, which is not XTM", f.MediaType)
-		case f.Prefix != prefix:
-			return errors.New("its prefix is not that of the other topics, so their local ids cannot share a map")
-		}
-		s, root, err := sdshare.OpenLogged(f)
-		if err != nil {
-			return err
-		}
-		return topics.Add(s, root)
-	})
-	if err != nil {
-		return err
-	}
-	if empty {
-		_, err := out.Write(xtm.Empty(sdshare.Param(mediaType, "version")))
-		return err
-	}
-	if err := topics.Sort(q.ctx); err != nil {
-		return err
-	}
-	return topics.WriteMap(out)
 }

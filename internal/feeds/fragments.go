@@ -10,6 +10,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/xtm"
 )
 
 const pageSize = 500
@@ -26,6 +27,24 @@ func (q *request) fragmentsFeed() error {
 	if err != nil || !acceptsFeed(q.w, q.r) || !isModified(q.w, q.r, token(end)) {
 		return err
 	}
+	feed := newFeed(q.r, q.log.ID()+":fragments", "Changes to "+q.name, dateOf(end))
+	if err := q.fillPage(feed, since, after); err != nil {
+		return err
+	}
+	if feed.Prefix == "" {
+		recent, err := q.log.Recent(q.ctx, end)
+		if err != nil {
+			return err
+		} else if recent != nil {
+			feed.Prefix = recent.Prefix
+		}
+	}
+	writeFeed(q.w, feed)
+	return nil
+}
+
+// fillPage is over before the page is sent, so that a slow client holds up no other.
+func (q *request) fillPage(feed *sdshare.Feed, since time.Time, after bridge.Position) (err error) {
 	if err := q.pages.Acquire(q.ctx, 1); err != nil {
 		return err
 	}
@@ -33,33 +52,21 @@ func (q *request) fragmentsFeed() error {
 	if after, err = q.pageStart(since, after); err != nil {
 		return err
 	}
-
-	feed := newFeed(q.r, q.log.ID()+":fragments", "Changes to "+q.name, dateOf(end))
 	reader := q.log.Headers(after)
 	defer reader.Close()
 	for n := 0; ; n++ {
 		f, err := reader.Next(q.ctx, 0)
-		if err != nil {
-			return err
-		}
 		if f == nil {
-			break
+			return err
 		}
 		// A page has one prefix.
 		if n == pageSize || n > 0 && f.Prefix != feed.Prefix {
 			feed.Next = nextLink(since, after)
-			break
+			return nil
 		}
 		feed.AddChange(f, "fragments/"+f.Key().String())
 		feed.Prefix, after = f.Prefix, f.Position
 	}
-	if feed.Prefix == "" {
-		if feed.Prefix, _, err = q.kind(end); err != nil {
-			return err
-		}
-	}
-	writeFeed(q.w, feed)
-	return nil
 }
 
 // pageStart starts the walk again if its position is not part of the log any more.
@@ -73,15 +80,6 @@ func (q *request) pageStart(since time.Time, after bridge.Position) (bridge.Posi
 		return bridge.Position{}, nil
 	}
 	return q.log.Seek(q.ctx, since)
-}
-
-// kind returns the collection's prefix and media type, going by a recent fragment.
-func (q *request) kind(end bridge.Position) (prefix, mediaType string, err error) {
-	f, err := q.log.Recent(q.ctx, end)
-	if f == nil {
-		return "", "", err
-	}
-	return f.Prefix, f.MediaType, nil
 }
 
 func token(p bridge.Position) string {
@@ -150,6 +148,8 @@ func spellingsOf(mediaType string) []string {
 	switch syntax := sdshare.SyntaxOf(mediaType); {
 	case syntax == sdshare.NTriples:
 		return []string{sdshare.NTriplesType, "application/n-triples"}
+	case mediaType == sdshare.XTMType:
+		return []string{sdshare.XTMVersionType(xtm.V10), sdshare.XTMVersionType(xtm.V20), sdshare.XTMVersionType(xtm.V21), "application/xml"}
 	case syntax.IsXML():
 		return []string{mediaType, "application/xml"}
 	}

@@ -19,6 +19,7 @@ func negotiate(w http.ResponseWriter, r *http.Request, offers ...string) (best s
 		}
 	}
 	if best == "" {
+		w.Header().Del("ETag")
 		http.Error(w, "this is available only as "+strings.Join(offers, " or "), http.StatusNotAcceptable)
 	}
 	return best

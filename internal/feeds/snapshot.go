@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
@@ -20,13 +21,34 @@ const inFlight = time.Minute
 func snapshotLinks(mediaType string) []sdshare.Link {
 	switch syntax := sdshare.SyntaxOf(mediaType); {
 	case syntax == sdshare.XTM:
-		return []sdshare.Link{{Type: mediaType, URL: "snapshot?syntax=xtm"}}
+		// Its version is known only once it has been assembled.
+		return []sdshare.Link{{Type: sdshare.XTMType, URL: "snapshot?syntax=xtm"}}
 	case syntax == sdshare.RDFXML:
 		return []sdshare.Link{{Type: sdshare.RDFXMLType, URL: "snapshot?syntax=rdfxml"}, {Type: sdshare.NTriplesType, URL: "snapshot?syntax=ntriples"}}
 	case syntax.IsRDF():
 		return []sdshare.Link{{Type: sdshare.NTriplesType, URL: "snapshot?syntax=ntriples"}, {Type: sdshare.RDFXMLType, URL: "snapshot?syntax=rdfxml"}}
 	}
 	return nil
+}
+
+// kind returns the collection's prefix and media type, going by a recent fragment. A
+// deletion may be of any type, so it counts only if no other is near either end of the log.
+func (q *request) kind(end bridge.Position) (prefix, mediaType string, err error) {
+	recent, err := q.log.Recent(q.ctx, end)
+	if recent == nil {
+		return "", "", err
+	}
+	reader := q.log.Headers(bridge.Position{})
+	defer reader.Close()
+	for n := 0; recent.Deleted && n < pageSize; n++ {
+		f, err := reader.Next(q.ctx, 0)
+		if f == nil {
+			return recent.Prefix, recent.MediaType, err
+		} else if !f.Deleted {
+			recent = f
+		}
+	}
+	return recent.Prefix, recent.MediaType, nil
 }
 
 // snapshotsFeed lists one snapshot, which is made when it is asked for. It is dated so that
@@ -66,11 +88,12 @@ func (q *request) snapshot() error {
 	if err != nil {
 		return err
 	}
-	prefix, mediaType, err := q.kind(end)
+	prefix, stored, err := q.kind(end)
 	if err != nil {
 		return err
 	}
-	if mediaType = q.chooseSyntax(mediaType); mediaType == "" || !isModified(q.w, q.r, token(end), mediaType) {
+	mediaType := q.chooseSyntax(stored)
+	if mediaType == "" || !isModified(q.w, q.r, token(end), mediaType) {
 		return nil
 	}
 	if q.w.Header().Set("Content-Type", withCharset(mediaType)); q.r.Method == http.MethodHead {
@@ -84,7 +107,7 @@ func (q *request) snapshot() error {
 	client := &patientWriter{Writer: q.w, control: http.NewResponseController(q.w)}
 	out := bufio.NewWriterSize(client, 64<<10)
 	if sdshare.SyntaxOf(mediaType) == sdshare.XTM {
-		err = q.writeTopicMap(out, end, prefix, mediaType)
+		err = q.writeTopicMap(out, end, prefix, stored)
 	} else {
 		err = q.writeGraph(out, end, mediaType)
 	}
@@ -109,13 +132,14 @@ func (q *request) chooseSyntax(stored string) string {
 		http.Error(q.w, "the collection has no such snapshot; its snapshots feed lists those that it has", http.StatusNotFound)
 		return ""
 	}
-	chosen := negotiate(q.w, q.r, offers...)
-	if chosen != "application/xml" {
+	switch chosen := negotiate(q.w, q.r, offers...); {
+	case chosen != "" && sdshare.SyntaxOf(stored) == sdshare.XTM:
+		return sdshare.XTMType
+	case chosen == "application/xml":
+		return sdshare.RDFXMLType
+	default:
 		return chosen
-	} else if sdshare.SyntaxOf(stored) == sdshare.XTM {
-		return stored
 	}
-	return sdshare.RDFXMLType
 }
 
 // breakOff makes sure that no client takes a part of a snapshot for the whole.

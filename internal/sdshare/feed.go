@@ -2,6 +2,7 @@ package sdshare
 
 import (
 	"cmp"
+	"path"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -23,7 +24,7 @@ type Feed struct {
 
 // AddFeed adds an entry that leads to another feed.
 func (f *Feed) AddFeed(title string, rel Rel, href string) {
-	out := f.openEntry(f.ID+":"+href, title, f.Updated)
+	out := f.openEntry(f.ID+":"+path.Base(href), title, f.Updated)
 	for _, rel := range []string{coreNamespace + string(rel), oldNamespace + "/" + string(rel), string(Alternate)} {
 		out = appendLink(out, rel, atomType, href)
 	}

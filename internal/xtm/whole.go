@@ -2,6 +2,7 @@ package xtm
 
 import (
 	"crypto/sha256"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -11,6 +12,20 @@ import (
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
+
+// Takes reports whether a document has the version and the base of those added before.
+func (st *Store) Takes(root strictxml.Token) bool {
+	m, err := newMap(root, st.prefix)
+	return err == nil && (st.frame == nil || m.Version == st.frame.Version && m.base == st.frame.base)
+}
+
+// Version returns that of the documents added, or "" if there are none.
+func (st *Store) Version() string {
+	if st.frame == nil {
+		return ""
+	}
+	return st.frame.Version
+}
 
 // WriteMap writes all that a sorted store holds as one topic map, with each topic and each
 // association once. At least one document must have been added.
@@ -23,7 +38,7 @@ func (st *Store) WriteMap(w io.Writer) error {
 		}
 		// An association is stored for each of its players, and written for the first.
 		written := map[[sha256.Size]byte]bool{}
-		for _, n := range st.frame.distinct(elements) {
+		for _, n := range st.frame.united(elements) {
 			if n.Name.Local == "association" {
 				meaning := digest(st.resolved(n))
 				if st.firstPlayer(n) != topic || written[meaning] {
@@ -40,6 +55,25 @@ func (st *Store) WriteMap(w io.Writer) error {
 	}
 	_, err := w.Write(st.frame.close(append(out, '\n')))
 	return err
+}
+
+// united is distinct for the elements of one topic. Those with no local id join the first,
+// and only one with another id stays apart, since others may refer to it.
+func (m *Map) united(elements []*strictxml.Node) (kept []*strictxml.Node) {
+	if slices.ContainsFunc(elements, func(n *strictxml.Node) bool { return len(n.Bindings) > 0 }) {
+		// What moves into another element must not fall under that one's declarations.
+		for _, n := range elements {
+			n.Bindings = inherit(n.Bindings, m.root.Bindings)
+		}
+	}
+	for _, n := range m.distinct(elements) {
+		if len(kept) > 0 && n.Name.Local == "topic" && n.Get("id") == "" {
+			m.absorb(kept[0], n)
+		} else {
+			kept = append(kept, n)
+		}
+	}
+	return kept
 }
 
 func (st *Store) firstPlayer(association *strictxml.Node) subject {
@@ -77,10 +111,14 @@ func Rebase(document []byte, base string) ([]byte, error) {
 		root.SetXML("base", iri.Resolve(base, own))
 		return root.Append(nil), nil
 	}
+	if len(base)*count(root) > 1<<20+100*len(document) {
+		return nil, errors.New("its xml:base is so long that its links expand to over 100 times its size, which is the limit")
+	}
 	for n := range descendants([]*strictxml.Node{root}) {
-		i := slices.IndexFunc(n.Attrs, func(a strictxml.Attr) bool { return a.Local == "href" })
-		if i >= 0 && !strings.HasPrefix(n.Attrs[i].Value, "#") {
-			n.Attrs[i].Value = iri.Resolve(base, n.Attrs[i].Value)
+		for i, a := range n.Attrs {
+			if (a.Local == "href" || a.Local == "reifier") && !strings.HasPrefix(a.Value, "#") {
+				n.Attrs[i].Value = iri.Resolve(base, a.Value)
+			}
 		}
 	}
 	return root.Append(nil), nil
