@@ -26,6 +26,7 @@ func Handler(g *gateway.Gateway, env config.Env, version string) http.Handler {
 	})
 	mux.Handle("GET /metrics", metricsHandler(g, version))
 	addActions(mux, g, newGuard(env))
+	addPage(mux)
 	return mux
 }
 

@@ -1,0 +1,93 @@
+// One collection's card: its source, itself, and its subscribers.
+
+import { delivery, deliveryHeadings } from "./delivery.js";
+import { h } from "./dom.js";
+import { isRefusing, originNotices, resync } from "./origin.js";
+import { ago, badge, disclosure, facts, shortened } from "./parts.js";
+import { latest, plot, samplesOf } from "./plots.js";
+import { view } from "./view.js";
+import { count, number, perSecond } from "./words.js";
+
+// collection returns null if the reader's filter leaves nothing of it.
+export function collection(c, deliveries) {
+  const matches = (...texts) => texts.some((text) => text?.toLowerCase().includes(view.filter));
+  const own = matches(c.name, c.source);
+  const ownProblem = pin(c.name, !c.healthy || c.warning || isRefusing(c));
+  const hasProblem = (d) => pin(`${c.name}/${d.subscriber}`, !d.healthy || d.warning);
+  const chosen = deliveries.filter((d) => (own || matches(d.subscriber, d.url)) && (!view.onlyProblems || hasProblem(d)));
+  if (chosen.length === 0 && !(own && (ownProblem || !view.onlyProblems))) return null;
+
+  const [shown, more] = shortened(c.name, chosen, chosen.length > 8 ? 4 : 8, hasProblem);
+  return h("section.card.collection", { key: c.name, tabindex: -1, "aria-label": c.name, "data-collection": c.name },
+    h("div.flow", source(c), log(c), audience(c, deliveries)),
+    h("div.notices", originNotices(c)),
+    shown.length > 0 && [deliveryHeadings(), h("ul.deliveries", shown.map(delivery))],
+    h("div.foot", more, disclosure(`details/${c.name}`, "Details", () => details(c, deliveries))));
+}
+
+function pin(key, hasProblem) {
+  if (hasProblem) view.pinned.add(key);
+  return view.pinned.has(key);
+}
+
+function source(c) {
+  const heard = c.source ? c.lastPoll : c.pushes?.lastAccepted;
+  return h("div.stage",
+    h("p.kind", "Source"),
+    c.source ? h("p.address", { title: c.source }, c.source.replace(/^https?:\/\//, "")) : h("p.address", `POST /push/${c.name}`),
+    h("p.line", badge(sourceState(c)), heard && h("span.muted", c.source ? "last answer " : "last push ", ago(heard))));
+}
+
+function sourceState(c) {
+  if (c.error || c.snapshot?.error) return ["bad", "Failing"];
+  if (c.lastResync?.stopped) return ["bad", "Resync stopped"];
+  if (c.snapshot) return ["busy", "Loading"];
+  if (c.failingCount > 0) return ["warn", `${number(c.failingCount)} failing`];
+  if (isRefusing(c)) return ["warn", "Push refused"];
+  if (!c.source) return c.pushes?.lastAccepted ? ["good", "Receiving"] : ["idle", "Awaits a push"];
+  return c.lastPoll ? ["good", "Polling"] : ["idle", "Starting"];
+}
+
+function log(c) {
+  const samples = samplesOf("in", c.name);
+  return h("div.stage",
+    h("p.kind", "Collection"),
+    h("h2", c.name),
+    h("p.line", h("span.muted", `${count(c.resources, "resource")} · ${perSecond(latest(samples, "rate"))}`), plot(samples, "rate")));
+}
+
+function audience(c, deliveries) {
+  const troubled = deliveries.filter((d) => !d.healthy).length;
+  const current = deliveries.filter((d) => d.healthy && d.state === "current").length;
+  const paused = deliveries.filter((d) => d.healthy && d.state === "paused").length;
+  const behind = deliveries.length - troubled - current - paused;
+  return h("div.stage",
+    h("p.kind", "Subscribers"),
+    h("p.address", deliveries.length > 0 ? count(deliveries.length, "subscriber") : "None yet", c.served && ", and a feed"),
+    h("p.line",
+      troubled > 0 && badge(["bad", `${number(troubled)} in trouble`]),
+      current > 0 && badge(["good", `${number(current)} up to date`]),
+      behind > 0 && badge(["busy", `${number(behind)} catching up`]),
+      paused > 0 && badge(["idle", `${number(paused)} paused`]),
+      deliveries.length === 0 && h("span.muted", "One that you add is sent the whole log.")));
+}
+
+function details(c, deliveries) {
+  const { pushes, lastResync: r } = c;
+  const recovered = deliveries.filter((d) => d.healthy && d.lastError);
+  return [
+    facts([
+      ["Source", c.source],
+      ["Cursor", c.cursor],
+      ["To be fetched", c.waiting > 0 && count(c.waiting, "resource")],
+      ["Skipped", c.unidentified > 0 && `${count(c.unidentified, "entry", "entries")} with no identity`],
+      ["Pushes", pushes && `${number(pushes.accepted)} accepted, ${number(pushes.refused)} refused`],
+      ["Last refusal", pushes?.lastRefusal && [ago(pushes.lastRefusal.time), `: ${pushes.lastRefusal.reason}`]],
+      ["Last snapshot", r && [ago(r.finished), `: ${count(r.resources, "resource")}, ${number(r.changed)} changed, ${number(r.deleted)} deleted`]],
+      ["Its notes", r?.notes?.map((note) => h("p", note))],
+      ["Replica", c.replica],
+      ["Past errors", recovered.length > 0 && recovered.map((d) => h("p", { key: d.subscriber }, `${d.subscriber}, `, ago(d.lastFailure), `: ${d.lastError}`))],
+    ]),
+    c.source && resync(c),
+  ];
+}

@@ -1,0 +1,66 @@
+// One collection's way out to one subscriber.
+
+import { act } from "./api.js";
+import { h } from "./dom.js";
+import { age, ago, badge, button, nextTry, notice, resources } from "./parts.js";
+import { latest, plot, samplesOf } from "./plots.js";
+import { count, duration, explain, number, perSecond } from "./words.js";
+
+const states = {
+  starting: ["idle", "Starting"],
+  current: ["good", "Up to date"],
+  sending: ["busy", "Sending"],
+  waiting: ["idle", "Awaits first load"],
+  paused: ["idle", "Paused"],
+  failing: ["bad", "Failing"],
+  blocked: ["bad", "Blocked"],
+};
+
+const isStopped = (d) => d.state === "failing" || d.state === "blocked";
+
+function stateOf(d) {
+  if (d.parkedCount > 0 && !isStopped(d) && d.state !== "paused") return ["warn", `${number(d.parkedCount)} parked`];
+  return states[d.state] ?? ["idle", d.state];
+}
+
+export const deliveryHeadings = () =>
+  h("div.columns.headings", { "aria-hidden": "true" }, ["Subscriber", "State", "Backlog", "Rate", "Last success"].map((text) => h("span", text)));
+
+export function delivery(d) {
+  const samples = samplesOf("out", d.collection, d.subscriber);
+  const cell = (name, label, ...content) => h(`div.${name}`, h("span.label", `${label} `), content);
+  return h("li.delivery", { key: d.subscriber, tabindex: -1, "data-subscriber": d.subscriber },
+    h("div.columns",
+      h("div.who", h("h3", d.subscriber), h("p.url", { title: d.url }, d.url)),
+      h("div.state", badge(stateOf(d))),
+      cell("backlog", "Backlog", h("span.figure", number(d.backlog)), plot(samples, "backlog")),
+      cell("rate", "Rate", h("span.figure", perSecond(latest(samples, "rate"))), plot(samples, "rate")),
+      cell("last", "Last success", d.lastSuccess ? ago(d.lastSuccess) : "none yet")),
+    isStopped(d) && failure(d),
+    d.parkedCount > 0 && parked(d),
+    !isStopped(d) && d.backlog > 0 && age(d.oldest) > 60 && h("p.muted", oldest(d)),
+    d.warning && notice("warning", "warn", "It may lack something", d.warning));
+}
+
+const oldest = (d) => d.backlog > 0 && d.oldest && `The oldest change has waited ${duration(Math.max(0, age(d.oldest)))}. `;
+
+const retry = (d) =>
+  button("Retry now", () => act(["subscribers", d.subscriber, "retry"], { collection: d.collection }), `Retry now: ${d.subscriber}`);
+
+function failure(d) {
+  const error = d.error || d.lastError || "";
+  const title = d.state === "blocked" ? "Delivery has stopped at a resource that the subscriber rejects" : explain("The subscriber", error);
+  return notice("failure", "bad", title || "Changes are not getting through", error, h("p.muted", oldest(d), nextTry(d.nextRetry)), retry(d));
+}
+
+function parked(d) {
+  const giveUp = (resource) =>
+    act(["subscribers", d.subscriber, "give-up"], { collection: d.collection, resource }, {
+      title: "Give up on this resource?",
+      text: `${d.subscriber} will lack this version of ${resource}, and is sent the resource only when it changes again.`,
+    });
+  return notice("parked", "warn", `${count(d.parkedCount, "resource is", "resources are")} parked`, "",
+    h("p.muted", `The subscriber rejects ${d.parkedCount === 1 ? "it" : "them"}. Other changes are not held up.`),
+    retry(d),
+    resources(`parked/${d.collection}/${d.subscriber}`, d.parked ?? [], d.parkedCount, giveUp));
+}

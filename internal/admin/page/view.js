@@ -1,0 +1,18 @@
+// What the page knows, and what the reader has chosen to see of it.
+export const view = {
+  status: null, // the last that the gateway gave
+  unreachable: "", // why the last request for it failed
+  lookup: null,
+  filter: "",
+  onlyProblems: false,
+  open: new Map(), // key → whether the reader has opened or closed that list
+  pinned: new Set(), // rows that have had a problem, and must not vanish as it is mended
+};
+
+export const events = new EventTarget();
+
+// change applies a change to the view, and has it drawn.
+export function change(apply) {
+  apply();
+  events.dispatchEvent(new Event("change"));
+}
