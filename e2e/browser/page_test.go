@@ -203,6 +203,7 @@ func TestPageFollowsAGatewayFromEmptyToCrowdedToGone(t *testing.T) {
 		t.Helper()
 		b.await(fmt.Sprint(want, " subscribers"), func() bool { return b.count(".delivery") == want })
 	}
+	rows(5) // the first few, and the one in trouble
 	b.enter("#only-problems", " ")
 	rows(1)
 	b.enter("#only-problems", " ")

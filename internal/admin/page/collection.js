@@ -12,8 +12,11 @@ import { count, number, perSecond } from "./words.js";
 export function collection(c, deliveries) {
   const matches = (...texts) => texts.some((text) => text?.toLowerCase().includes(view.filter));
   const own = matches(c.name, c.source);
-  const ownProblem = pin(c.name, !c.healthy || c.warning || isRefusing(c));
-  const hasProblem = (d) => pin(`${c.name}/${d.subscriber}`, !d.healthy || d.warning);
+  // What holds the focus counts as a problem, so that it does not vanish as the reader mends it.
+  const focused = (kind) => document.activeElement?.closest(`[data-${kind}]`)?.dataset[kind];
+  const inUse = focused("collection") === c.name;
+  const ownProblem = !c.healthy || c.warning || isRefusing(c) || inUse;
+  const hasProblem = (d) => !d.healthy || d.warning || (inUse && focused("subscriber") === d.subscriber);
   const chosen = deliveries.filter((d) => (own || matches(d.subscriber, d.url)) && (!view.onlyProblems || hasProblem(d)));
   if (chosen.length === 0 && !(own && (ownProblem || !view.onlyProblems))) return null;
 
@@ -23,11 +26,6 @@ export function collection(c, deliveries) {
     h("div.notices", originNotices(c)),
     shown.length > 0 && [deliveryHeadings(), h("ul.deliveries", shown.map(delivery))],
     h("div.foot", more, disclosure(`details/${c.name}`, "Details", () => details(c, deliveries))));
-}
-
-function pin(key, hasProblem) {
-  if (hasProblem) view.pinned.add(key);
-  return view.pinned.has(key);
 }
 
 function source(c) {

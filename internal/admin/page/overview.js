@@ -73,7 +73,7 @@ function collections(s) {
 }
 
 function filters() {
-  const choose = (choice) => change(() => Object.assign(view, choice, { pinned: new Set() }));
+  const choose = (choice) => change(() => Object.assign(view, choice));
   return h("div.filters",
     h("input", { id: "filter", type: "search", placeholder: "Filter by name or URL", "aria-label": "Filter by name or URL",
       oninput: ({ target }) => choose({ filter: target.value.trim().toLowerCase() }) }),

@@ -6,7 +6,6 @@ export const view = {
   filter: "",
   onlyProblems: false,
   open: new Map(), // key → whether the reader has opened or closed that list
-  pinned: new Set(), // rows that have had a problem, and must not vanish as it is mended
 };
 
 export const events = new EventTarget();
