@@ -127,9 +127,9 @@ func (s *session) publish(pause time.Duration) {
 			r.NextRetry = s.aside.probeAt.UTC()
 		}
 	}
-	if !c.Rebuilt.IsZero() {
+	if r.Warning = ""; !c.Rebuilt.IsZero() {
 		r.Warning = "the log was recreated or rolled back, and was sent again from " + c.Rebuilt.Format(time.RFC3339) +
-			"; deletions that were lost with it cannot be rebuilt"
+			"; deletions that were lost with it cannot be rebuilt; sdgate replay ends this warning"
 	}
 }
 

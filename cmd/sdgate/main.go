@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -44,7 +43,7 @@ func main() {
 		return
 	}
 	if !errors.Is(err, errUnhealthy) { // the status has said so
-		fmt.Fprintln(os.Stderr, "sdgate:", err)
+		printError(err)
 	}
 	if _, ok := errors.AsType[unreachableError](err); ok {
 		os.Exit(2)

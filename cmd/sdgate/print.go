@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -28,6 +29,13 @@ func escape(text string, as func(rune) string) string {
 		}
 	}
 	return out.String()
+}
+
+// printError keeps the lines of an error, which may quote a source.
+func printError(err error) {
+	for line := range strings.SplitSeq("sdgate: "+err.Error(), "\n") {
+		fmt.Fprintln(os.Stderr, plain(line))
+	}
 }
 
 func printJSON[T gateway.Status | gateway.Lookup](value T) {

@@ -58,7 +58,7 @@ func probeURL(ctx context.Context, env config.Env, address string) error {
 		}
 		literal := strings.ReplaceAll(iri.WithoutUser(choice.URL), "${", "$${") // or a source could name a secret
 		fmt.Printf("  %s:\n    poll:\n      url: %+q\n", nameFor(choice, taken), literal)
-		if u, _ := url.Parse(address); u.User != nil {
+		if u, _ := url.Parse(address); u.User != nil && isAt(choice.URL, u) {
 			fmt.Printf("      auth:\n        basic:\n          username: %+q\n          password: ${env:SOURCE_PASSWORD}\n", u.User.Username())
 		}
 	}
@@ -66,6 +66,12 @@ func probeURL(ctx context.Context, env config.Env, address string) error {
 		return fmt.Errorf("%s cannot be polled", count(failed, "collection"))
 	}
 	return nil
+}
+
+// isAt reports whether a link keeps to an origin, whose credentials no other may be given.
+func isAt(link string, origin *url.URL) bool {
+	u, err := url.Parse(link)
+	return err == nil && u.Scheme == origin.Scheme && strings.EqualFold(u.Host, origin.Host)
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)

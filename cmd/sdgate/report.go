@@ -109,6 +109,8 @@ func stateOf(c gateway.CollectionStatus) string {
 		return "failing"
 	case c.Waiting > maxListed:
 		return fmt.Sprintf("fetching %d", c.Waiting)
+	case c.Source != "" && c.LastPoll.IsZero():
+		return "starting"
 	}
 	return "current"
 }

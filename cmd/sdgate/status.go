@@ -31,7 +31,8 @@ func (c statusCommand) Run(ctx context.Context) error {
 	for r := (&report{began: map[string]int{}}); ; {
 		err := c.print(ctx, r, between)
 		if err != nil && !errors.Is(err, errUnhealthy) && ctx.Err() == nil {
-			fmt.Println(between + err.Error())
+			fmt.Print(between)
+			printError(err)
 		}
 		if retry.Sleep(ctx, time.Second) != nil {
 			return nil

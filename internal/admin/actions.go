@@ -24,11 +24,8 @@ func addActions(mux *http.ServeMux, g *gateway.Gateway, guard *guard) {
 	// done is the message of success, with a place for the name.
 	action := func(route, done string, do func(ctx context.Context, name string, query url.Values) error) {
 		mux.HandleFunc(route, guard.protect(func(w http.ResponseWriter, r *http.Request) {
-			if err := do(r.Context(), r.PathValue("name"), r.URL.Query()); err != nil {
-				writeError(w, err)
-				return
-			}
-			writeJSON(w, http.StatusOK, Reply{Message: fmt.Sprintf(done, r.PathValue("name"))})
+			name := r.PathValue("name")
+			reply(w, fmt.Sprintf(done, name), do(r.Context(), name, r.URL.Query()))
 		}))
 	}
 
@@ -49,9 +46,13 @@ func addActions(mux *http.ServeMux, g *gateway.Gateway, guard *guard) {
 		return g.RemoveSubscriber(ctx, name)
 	})
 
-	action("POST /api/v1/collections/{name}/resync", "comparing %s with a new snapshot; the status shows how it goes", func(ctx context.Context, name string, q url.Values) error {
-		return g.Resync(ctx, name, q.Get("confirm") == "true")
-	})
+	mux.HandleFunc("POST /api/v1/collections/{name}/resync", guard.protect(func(w http.ResponseWriter, r *http.Request) {
+		name, done := r.PathValue("name"), "comparing %s with a new snapshot; the status shows how it goes"
+		if g.Config().Collections[name].Receive != nil {
+			done = "%s is taken to be complete"
+		}
+		reply(w, fmt.Sprintf(done, name), g.Resync(r.Context(), name, r.URL.Query().Get("confirm") == "true"))
+	}))
 	action("POST /api/v1/collections/{name}/retry", "polling %s again now", func(ctx context.Context, name string, _ url.Values) error {
 		return g.Poll(ctx, name)
 	})
@@ -72,6 +73,14 @@ func addActions(mux *http.ServeMux, g *gateway.Gateway, guard *guard) {
 			writeJSON(w, http.StatusOK, found)
 		}
 	}))
+}
+
+func reply(w http.ResponseWriter, done string, err error) {
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, Reply{Message: done})
 }
 
 func writeError(w http.ResponseWriter, err error) {
@@ -96,9 +105,12 @@ func parseSince(text string, now time.Time) (since time.Time, err error) {
 		return now.Add(-ago.Abs()), nil
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04Z07:00", time.DateOnly} {
-		if since, err = time.Parse(layout, strings.ToUpper(text)); err == nil {
-			return since, nil
+		if since, err = time.Parse(layout, strings.ToUpper(text)); err != nil {
+			continue
+		} else if since.After(now) {
+			return since, fmt.Errorf("%w: since is in the future, so nothing would be sent; check its zone", errBadRequest)
 		}
+		return since, nil
 	}
 	return since, fmt.Errorf("%w: since is %.50q; give a time with its zone (2024-05-17T12:00:00Z), a day (2024-05-17), or how long ago (90m)", errBadRequest, text)
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"strings"
+
 	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/pusher"
@@ -20,8 +22,15 @@ func (p *Poll) Poller(env Env, client *httpclient.Client) poller.Config {
 
 // Pusher returns what the block says to a pusher.
 func (s Subscriber) Pusher(client *httpclient.Client) pusher.Config {
+	// The client never sees the signing keys, but the subscriber has them to repeat.
+	redact := func(text string) string {
+		for _, key := range s.SigningKeys {
+			text = strings.ReplaceAll(text, strings.TrimPrefix(key, "whsec_"), "[redacted]")
+		}
+		return client.Redact(text)
+	}
 	return pusher.Config{
-		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
+		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: redact,
 		Format: pusher.Format(s.Format), Graph: s.Graph, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
 		StartNow: s.Start == "now", Block: s.OnReject == "block", Paused: s.Paused,

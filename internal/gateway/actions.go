@@ -97,6 +97,7 @@ func (g *Gateway) Retry(ctx context.Context, subscriber, collection string) erro
 }
 
 // Replay sends a subscriber again whatever was logged from since on; all, if since is zero.
+// It ends the warning that the log was recreated.
 func (g *Gateway) Replay(ctx context.Context, subscriber, collection string, since time.Time) error {
 	collections, err := g.deliveriesOf(subscriber, collection)
 	if err != nil {
@@ -126,6 +127,9 @@ func (g *Gateway) rewind(ctx context.Context, store *state.Store, subscriber, co
 		return err
 	}
 	if err := store.Rewind(ctx, subscriber, collection, to); err != nil {
+		return err
+	}
+	if err := clearRebuilt(ctx, store, subscriber, collection); err != nil {
 		return err
 	}
 	// What was given up gets another chance.
@@ -165,7 +169,11 @@ func (g *Gateway) tellPoller(ctx context.Context, collection string, q question)
 }
 
 // Resync has a collection compared with a new snapshot. Only a confirmed one may delete over half of it.
+// A received collection has no snapshot; confirming ends its warning that the log was recreated.
 func (g *Gateway) Resync(ctx context.Context, collection string, confirmed bool) error {
+	if confirmed && g.Config().Collections[collection].Receive != nil {
+		return g.clearIncomplete(ctx, collection)
+	}
 	q := question{Order: resyncOrder}
 	if confirmed {
 		q.Order = confirmOrder

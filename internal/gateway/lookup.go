@@ -12,6 +12,10 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
+// alwaysSearched is the length up to which any log is searched for a resource's other
+// identifiers. A longer one is only if its newest fragment suggests that it holds topics.
+const alwaysSearched = 50_000
+
 // Lookup is what the collections hold of one resource.
 type Lookup struct {
 	URI   string  `json:"uri"`
@@ -92,7 +96,7 @@ func (g *Gateway) find(ctx context.Context, collection, uri string) (*bridge.Fra
 		return nil, err
 	}
 	recent, err := log.Recent(ctx, end)
-	if recent == nil || len(recent.Identifiers) == 1 && sdshare.SyntaxOf(recent.MediaType) != sdshare.XTM {
+	if recent == nil || end.Sequence > alwaysSearched && len(recent.Identifiers) == 1 && sdshare.SyntaxOf(recent.MediaType) != sdshare.XTM {
 		return nil, err
 	}
 	for f, err := range log.Scan(ctx, bridge.Position{}, end, bridge.HeadersOnly) {
@@ -114,14 +118,23 @@ func holding(ctx context.Context, store *state.Store, subscriber, collection str
 	case c.AwaitsLoad || at.Sequence <= c.Skipped:
 		return Holding{subscriber, "skipped", "it was logged before the subscriber started, with start: now"}, nil
 	}
-	for word, list := range map[string]func(context.Context, string, string) ([]*state.Parked, error){"parked": store.Parked, "given up": store.GivenUp} {
-		records, err := list(ctx, subscriber, collection)
-		if err != nil {
-			return Holding{}, err
-		}
-		if i := slices.IndexFunc(records, func(p *state.Parked) bool { return p.Position.Logged.Equal(at.Logged) }); i >= 0 {
-			return Holding{subscriber, word, records[i].Reason}, nil
-		}
+	parked, err := store.Parked(ctx, subscriber, collection)
+	if err != nil {
+		return Holding{}, err
+	}
+	givenUp, err := store.GivenUp(ctx, subscriber, collection)
+	if err != nil {
+		return Holding{}, err
+	}
+	// A log that was rolled back uses its sequences again, and one append may share a time.
+	same := func(p *state.Parked) bool {
+		return p.Position.Sequence == at.Sequence && p.Position.Logged.Equal(at.Logged)
+	}
+	if i := slices.IndexFunc(parked, same); i >= 0 {
+		return Holding{subscriber, "parked", parked[i].Reason}, nil
+	}
+	if i := slices.IndexFunc(givenUp, same); i >= 0 {
+		return Holding{subscriber, "given up", givenUp[i].Reason}, nil
 	}
 	if c.Position.Log != at.Log || c.Position.Sequence < at.Sequence {
 		return Holding{Name: subscriber, State: "waiting"}, nil

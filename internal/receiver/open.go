@@ -13,7 +13,7 @@ import (
 // only records how far the log has come, so that a loss is noticed.
 const received = "received"
 
-const lostWarning = "the log was recreated or rolled back, and a received collection cannot be rebuilt; have its senders push everything again"
+const lostWarning = "the log was recreated or rolled back, and a received collection cannot be rebuilt; have its senders push everything again, and then run sdgate resync with --confirm"
 
 // catchUp makes the writer ready to append.
 func (in *inbox) catchUp(ctx context.Context) (err error) {
