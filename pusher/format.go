@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
@@ -53,6 +54,19 @@ func join(before []byte, entries []*entry, after string) []byte {
 		body = append(body, e.encoded...)
 	}
 	return append(body, after...)
+}
+
+// statementsOf returns what a fragment says. A deletion says nothing, whatever its syntax.
+func statementsOf(f *bridge.Fragment) ([]rdf.Statement, error) {
+	if f.Deleted {
+		return nil, nil
+	}
+	return sdshare.Statements(f)
+}
+
+// labelsOf keeps the blank nodes of different resources apart.
+func labelsOf(f *bridge.Fragment) *rdf.Labels {
+	return &rdf.Labels{Prefix: "b" + f.Key().String() + "n"}
 }
 
 // atomFormat is SDShare push: a feed with the fragments inline.

@@ -21,7 +21,7 @@ func (resourceFormat) maxEntries() int { return 1 }
 
 // entry is zero bytes for a deletion. Its lines end with CRLF, at which some receivers split.
 func (resourceFormat) entry(f *bridge.Fragment) ([]byte, error) {
-	statements, err := sdshare.Statements(f)
+	statements, err := statementsOf(f)
 	if err != nil {
 		return nil, fmt.Errorf("format resource cannot carry it: %w", err)
 	}

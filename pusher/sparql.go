@@ -5,16 +5,22 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/rdf"
-	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
-// blankDepth is the longest chain of blank nodes that an update removes with a resource.
-const blankDepth = 8
+const (
+	// blankDepth is the longest chain of blank nodes that an update removes with a resource.
+	blankDepth = 8
+	// maxDetours bounds what cycles and shared blank nodes add to the work of a removal.
+	maxDetours = 20_000
+	// maxInsert keeps an operation well under the 5,000 statements that Virtuoso can parse.
+	maxInsert = 1000
+)
 
 // sparqlFormat is one SPARQL 1.1 Update that replaces each resource of the batch.
 type sparqlFormat struct {
@@ -23,35 +29,49 @@ type sparqlFormat struct {
 
 func (sparqlFormat) maxEntries() int { return math.MaxInt }
 
-// afterBackslash matches text that an endpoint would take for an escaped character before it
-// even parses the request, as SPARQL prescribes.
-var afterBackslash = regexp.MustCompile(`\\\\[uU]?`)
-
-func (sparqlFormat) entry(f *bridge.Fragment) ([]byte, error) {
-	statements, err := sdshare.Statements(f)
+// entry is the operations that insert a fragment. A deletion has none.
+func (s sparqlFormat) entry(f *bridge.Fragment) (operations []byte, err error) {
+	statements, err := statementsOf(f)
 	if err == nil {
-		err = checkIRIs(f.Identifiers, statements)
+		err = checkIRIs(resourcesOf(f), statements)
+	}
+	if err == nil {
+		err = checkRemovable(resourcesOf(f), statements)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("format sparql cannot carry it: %w", err)
 	}
-	switch depth, reached := rdf.BlankDepth(statements, resourcesOf(f)); {
-	case !reached:
-		return nil, errors.New("format sparql cannot carry it: it has blank nodes that its resource does not reach, which no later update could remove")
-	case depth > blankDepth:
-		return nil, fmt.Errorf("format sparql cannot carry it: its blank nodes lie %d deep, and updates remove them to a depth of %d", depth, blankDepth)
+
+	var ground, blank []rdf.Statement
+	for _, statement := range statements {
+		if statement.Subject.Kind == rdf.Blank || statement.Object.Kind == rdf.Blank {
+			blank = append(blank, statement)
+		} else {
+			ground = append(ground, statement)
+		}
 	}
-	return afterBackslash.ReplaceAllFunc(rdf.AppendNTriples(nil, statements, labelsOf(f)), func(match []byte) []byte {
+	for some := range slices.Chunk(ground, maxInsert) {
+		operations = fmt.Appendf(operations, ";\nINSERT DATA { GRAPH <%s> {\n%s} }", s.graph, triples(f, some))
+	}
+	// Virtuoso allows no blank node in INSERT DATA, and a label holds for one operation only.
+	if len(blank) > 0 {
+		operations = fmt.Appendf(operations, ";\nINSERT { GRAPH <%s> {\n%s} } WHERE { }", s.graph, triples(f, blank))
+	}
+	return operations, nil
+}
+
+// escapedBackslash matches a literal's backslash, and a u after it.
+var escapedBackslash = regexp.MustCompile(`\\\\[uU]?`)
+
+// triples writes statements for an update. SPARQL undoes \u and \U before it parses, even
+// after a backslash, so there the letter is itself escaped.
+func triples(f *bridge.Fragment, statements []rdf.Statement) []byte {
+	return escapedBackslash.ReplaceAllFunc(rdf.AppendNTriples(nil, statements, labelsOf(f)), func(match []byte) []byte {
 		if len(match) == 2 {
 			return match
 		}
 		return fmt.Appendf(nil, `\\\U%08X`, match[2])
-	}), nil
-}
-
-// labelsOf keeps the blank nodes of different resources apart.
-func labelsOf(f *bridge.Fragment) *rdf.Labels {
-	return &rdf.Labels{Prefix: "b" + f.Key().String() + "n"}
+	})
 }
 
 func resourcesOf(f *bridge.Fragment) (iris []string) {
@@ -63,60 +83,60 @@ func resourcesOf(f *bridge.Fragment) (iris []string) {
 
 // checkIRIs refuses what SPARQL cannot write. An escape would not help, since it is undone
 // before the request is parsed.
-func checkIRIs(ids []bridge.Identifier, statements []rdf.Statement) (err error) {
-	check := func(text string) {
-		if err == nil && (!iri.IsAbsolute(text) || !rdf.IsPlainIRI(text)) {
-			err = fmt.Errorf("%.200q is not an IRI that SPARQL can write", text)
-		}
-	}
-	for _, id := range ids {
-		check(id.IRI)
-	}
+func checkIRIs(resources []string, statements []rdf.Statement) error {
+	iris := slices.Clone(resources)
 	for _, s := range statements {
-		check(s.Predicate)
+		iris = append(iris, s.Predicate)
 		for _, t := range [...]rdf.Term{s.Subject, s.Object} {
 			if t.Kind == rdf.IRI {
-				check(t.Value)
+				iris = append(iris, t.Value)
 			} else if t.Datatype != "" {
-				check(t.Datatype)
+				iris = append(iris, t.Datatype)
 			}
 		}
 	}
-	return err
+	for _, text := range iris {
+		if !iri.IsAbsolute(text) || !rdf.IsPlainIRI(text) {
+			return fmt.Errorf("%.200q is not an IRI that SPARQL can write", text)
+		}
+		// Removing this resource would go on into some other's blank node.
+		if strings.HasPrefix(text, "nodeID://") {
+			return fmt.Errorf("Virtuoso would take the IRI %.200q for one of its own blank nodes", text) //nolint:staticcheck // a name
+		}
+	}
+	return nil
+}
+
+// checkRemovable refuses what the next update of the resource could not remove.
+func checkRemovable(resources []string, statements []rdf.Statement) error {
+	switch depth, reached := rdf.BlankDepth(statements, resources); {
+	case !reached:
+		return errors.New("it has blank nodes that its resource does not reach, which no later update could remove")
+	case depth > blankDepth:
+		return fmt.Errorf("its blank nodes lie %d deep, and updates remove them to a depth of %d", depth, blankDepth)
+	case rdf.BlankPaths(statements, resources, blankDepth) > float64(len(statements)+maxDetours):
+		return fmt.Errorf("its blank nodes are linked in over %d ways, all of which a later update would have to follow", maxDetours)
+	}
+	return nil
 }
 
 // request removes every resource with one operation, whose matches are all found before any
 // is removed, and then inserts the new statements.
 func (s sparqlFormat) request(entries []*entry) request {
 	var resources strings.Builder
-	inserts := false
 	for _, e := range entries {
 		for _, resource := range resourcesOf(e.Fragment) {
 			resources.WriteString(" <" + resource + ">")
 		}
-		inserts = inserts || len(e.encoded) > 0
 	}
-	graph := "GRAPH <" + s.graph + ">"
-	text := fmt.Appendf(nil, "DELETE { %[1]s { ?s ?p ?o } } WHERE {\n{ VALUES ?s {%[2]s } %[1]s { ?s ?p ?o } }\n", graph, &resources)
-	for depth := 1; depth <= blankDepth; depth++ {
-		text = fmt.Appendf(text, "UNION { VALUES ?b0 {%s } %s { %s ?s ?p ?o } }\n", &resources, graph, blankPath(depth))
+	// A match is a path from a resource through blank nodes. DELETE skips the steps that it lacks.
+	steps, path := "?n0 ?p0 ?n1", "?n0 ?p0 ?n1"
+	for n := 1; n <= blankDepth; n++ {
+		step := fmt.Sprintf("?n%[1]d ?p%[1]d ?n%d", n, n+1)
+		steps += " . " + step
+		path += fmt.Sprintf("\nOPTIONAL { %s FILTER isBlank(?n%d)", step, n)
 	}
-	const contentType = "application/sparql-update"
-	if !inserts {
-		return request{s.url, contentType, append(text, "}\n"...)}
-	}
-	// Virtuoso allows no blank node in INSERT DATA.
-	return request{s.url, contentType, join(fmt.Appendf(text, "};\nINSERT { %s {\n", graph), entries, "} } WHERE { }\n")}
-}
-
-// blankPath returns the patterns that lead from ?b0 to ?s, through blank nodes alone.
-func blankPath(depth int) (path string) {
-	for i := range depth {
-		to := fmt.Sprintf("?b%d", i+1)
-		if i == depth-1 {
-			to = "?s"
-		}
-		path += fmt.Sprintf("?b%[1]d ?p%[1]d %[2]s FILTER isBlank(%[2]s) ", i, to)
-	}
-	return path
+	removal := fmt.Appendf(nil, "DELETE { GRAPH <%[1]s> { %s } }\nWHERE { VALUES ?n0 {%s }\nGRAPH <%[1]s> { %[4]s%s } }",
+		s.graph, steps, &resources, path, strings.Repeat(" }", blankDepth))
+	return request{s.url, "application/sparql-update", join(removal, entries, "\n")}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -55,14 +56,24 @@ func (t *tokens) get(ctx context.Context, refused *oauth2.Token) (*oauth2.Token,
 	}
 	token, err := t.grant.Token(context.WithValue(ctx, oauth2.HTTPClient, t.client))
 	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// The body may repeat the secret in any form, so only the standard's code is shown.
-		err = fmt.Errorf("status %d, error %.40q; check auth.oauth2", e.Response.StatusCode, e.ErrorCode)
+		err = describeRefusal(e)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("get a token from %s: %w", iri.Public(t.grant.TokenURL), Cause(err))
 	}
 	t.previous.Store(t.current.Swap(token))
 	return token, nil
+}
+
+// errorCodes are those of RFC 6749, section 5.2.
+var errorCodes = []string{"invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "unsupported_grant_type", "invalid_scope"}
+
+// describeRefusal shows no text of the server's own, which may repeat the secret in any form.
+func describeRefusal(e *oauth2.RetrieveError) error {
+	if slices.Contains(errorCodes, e.ErrorCode) {
+		return fmt.Errorf("status %d, %s; check auth.oauth2", e.Response.StatusCode, e.ErrorCode)
+	}
+	return fmt.Errorf("status %d; check auth.oauth2", e.Response.StatusCode)
 }
 
 // send sends a request with a token. One may expire early, so a 401 gets a new one at once.

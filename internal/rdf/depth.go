@@ -35,6 +35,27 @@ func BlankDepth(statements []Statement, resources []string) (depth int, reached 
 	return depth, true
 }
 
+// BlankPaths counts the paths of statements that start at some resources and pass through
+// blank nodes alone, at most depth of them. In a tree there is one for each statement; with
+// cycles there may be more than an int holds.
+func BlankPaths(statements []Statement, resources []string, depth int) (paths float64) {
+	ways := map[Term]float64{} // to each subject of this step
+	for _, resource := range resources {
+		ways[named(resource)] = 1
+	}
+	for ; depth >= 0 && len(ways) > 0; depth-- {
+		next := map[Term]float64{}
+		for _, s := range statements {
+			n := ways[s.Subject]
+			if paths += n; n > 0 && s.Object.Kind == Blank {
+				next[s.Object] += n
+			}
+		}
+		ways = next
+	}
+	return paths
+}
+
 // IsPlainIRI reports whether an IRI can stand between angle brackets with no escape.
 func IsPlainIRI(iri string) bool {
 	return !strings.ContainsFunc(iri, func(r rune) bool { return illegalInIRI(r) || r == 0xFFFE || r == 0xFFFF })

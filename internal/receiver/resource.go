@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
@@ -19,45 +22,81 @@ import (
 // readResources reads a resource push: the query names the resources, and the body is their
 // statements. One that has none is deleted.
 func (r *Receiver) readResources(req *http.Request, body *body) ([]*bridge.Fragment, *refusal) {
+	ids, err := resourcesIn(req.URL.RawQuery)
+	if err != nil {
+		return nil, &refusal{status: http.StatusBadRequest, cause: err}
+	}
 	content, err := io.ReadAll(body)
 	if body.refused != nil {
 		return nil, body.refused
+	} else if err != nil {
+		return nil, &refusal{status: http.StatusBadRequest, resource: ids[0].IRI, cause: fmt.Errorf("the body is incomplete: %w", err)}
 	}
 	if err := parsing.Acquire(req.Context(), 1); err != nil {
 		return nil, unavailable(err)
 	}
 	defer parsing.Release(1)
 
-	d := sdshare.Document{MediaType: rdfTypeOf(req), Prefix: addressOf(req), Address: addressOf(req), Body: content, Options: r.xmlOptions(req)}
-	for _, resource := range slices.Compact(slices.Sorted(slices.Values(req.URL.Query()["resource"]))) {
-		if resource = strictxml.Unwrap(resource); !iri.IsAbsolute(resource) {
-			err = fmt.Errorf("resource is %.200q, which is not an absolute URI", resource)
-		}
-		d.Identifiers = append(d.Identifiers, bridge.Identifier{Kind: bridge.Resource, IRI: resource})
-	}
+	d := sdshare.Document{Identifiers: ids, MediaType: rdfTypeOf(req), Prefix: addressOf(req), Address: addressOf(req), Body: content, Options: r.xmlOptions(req)}
 	var fragments []*bridge.Fragment
 	switch {
-	case err != nil:
 	case len(content) == 0:
-		for i := range d.Identifiers {
-			fragments = append(fragments, sdshare.Deletion(d.Identifiers[i:i+1], d.MediaType, d.Prefix))
+		for i := range ids {
+			fragments = append(fragments, sdshare.Deletion(ids[i:i+1], d.MediaType, d.Prefix))
 		}
-	case len(d.Identifiers) > 1:
+	case len(ids) > 1:
 		fragments, err = r.splitBatch(req.Context(), d)
 	default:
 		if refused := r.checkSize(d); refused != nil {
 			return nil, refused
 		}
-		fragments = make([]*bridge.Fragment, 1)
-		fragments[0], err = d.Fragment()
+		fragments, err = readSingle(d)
 	}
-	if err != nil {
-		return nil, &refusal{status: http.StatusBadRequest, resource: d.Identifiers[0].IRI, cause: err}
+	if _, scratch := errors.AsType[*fs.PathError](err); scratch {
+		return nil, unavailable(err)
+	} else if err != nil {
+		return nil, &refusal{status: http.StatusBadRequest, resource: ids[0].IRI, cause: err}
 	}
 	for _, f := range fragments {
 		f.Origin, f.Updated = bridge.FromPush, time.Now().UTC()
 	}
 	return fragments, nil
+}
+
+// resourcesIn returns each resource of a query once. It is strict, where URL.Query would
+// leave out a parameter that it cannot read.
+func resourcesIn(rawQuery string) (ids []bridge.Identifier, err error) {
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return nil, fmt.Errorf("the query cannot be read; percent-encode each resource: %w", err)
+	}
+	resources := query["resource"]
+	for i := range resources {
+		resources[i] = strictxml.Unwrap(resources[i])
+	}
+	slices.Sort(resources)
+	for _, resource := range slices.Compact(resources) {
+		if !iri.IsAbsolute(resource) {
+			return nil, fmt.Errorf("resource is %.200q, which is not an absolute URI", resource)
+		}
+		ids = append(ids, bridge.Identifier{Kind: bridge.Resource, IRI: resource})
+	}
+	return ids, nil
+}
+
+// readSingle keeps the body as it is. One that is only about other things would empty the resource.
+func readSingle(d sdshare.Document) ([]*bridge.Fragment, error) {
+	f, err := d.Fragment()
+	if err != nil {
+		return nil, err
+	}
+	statements, err := sdshare.Statements(f)
+	resource := d.Identifiers[0].IRI
+	isAbout := func(s rdf.Statement) bool { return s.Subject.Kind == rdf.IRI && s.Subject.Value == resource }
+	if err == nil && !f.Deleted && !slices.ContainsFunc(statements, isAbout) {
+		err = fmt.Errorf("no statement in the body is about the resource %.200q", resource)
+	}
+	return []*bridge.Fragment{f}, err
 }
 
 // rdfTypeOf takes the body for N-Triples unless it is labelled as another syntax of RDF.

@@ -1,0 +1,240 @@
+package formats
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sdgate/sdgate/e2e/rig"
+	"github.com/sdgate/sdgate/internal/corpus"
+	"github.com/sdgate/sdgate/internal/sdtest"
+	"github.com/sdgate/sdgate/pusher"
+)
+
+const everything = "?s ?p ?o"
+
+// The cases share one store, which is slow to start, and have a graph each.
+func TestATripleStoreIsKeptInStep(t *testing.T) {
+	t.Parallel()
+	s := startVirtuoso(t)
+	for name, test := range map[string]func(*testing.T, store){
+		"through a snapshot and a resync":     snapshotAndResync,
+		"with no orphan blank node":           noOrphans,
+		"with cycles and shared blank nodes":  tangledBlankNodes,
+		"with literals and IRIs unchanged":    unchangedText,
+		"with more than an operation can say": largeResources,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, s) })
+	}
+}
+
+// subscriber is a line of a configuration: this store, as "store".
+func (s store) subscriber(graph string) string {
+	return subscriber("store", string(s), "format: sparql", fmt.Sprintf("graph: %q", graph))
+}
+
+// expectCalm requires that the store took every request, so that no batch had to be halved.
+func expectCalm(t *testing.T, g *rig.Gateway) {
+	t.Helper()
+	if d := g.Status().Delivery("store", "things"); d.Failures > 0 {
+		t.Errorf("%d requests failed, the last with: %s", d.Failures, d.LastError)
+	}
+}
+
+func offerSnapshot(source *sdtest.Source, document []byte) {
+	source.Intercept(func(w http.ResponseWriter, r sdtest.Request) bool {
+		switch r.Kind {
+		case sdtest.SnapshotsFeed:
+			_, _ = fmt.Fprintf(w, `<feed xmlns="http://www.w3.org/2005/Atom"><entry><updated>%s</updated><link type=%q href=%q/></entry></feed>`,
+				source.Now().Format(time.RFC3339), sdtest.RDFXML, sdtest.SnapshotData)
+		case sdtest.SnapshotData:
+			_, _ = w.Write(document)
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// awaitSnapshot waits until the store has been sent a snapshot that was loaded after a time.
+func awaitSnapshot(g *rig.Gateway, loggedBefore int) (logged int) {
+	return g.Await("the snapshot to be delivered", func(s rig.Status) bool {
+		c, d := s.Collection("things"), s.Delivery("store", "things")
+		return c.LastResync != nil && c.Logged > loggedBefore && c.LastResync.Resources == c.Resources && d.State == pusher.Current && d.Delivered >= c.Logged
+	}).Collection("things").Logged
+}
+
+func snapshotAndResync(t *testing.T, s store) {
+	const graph = "urn:sdgate:collection:things"
+	source := sdtest.NewSource(t, sdtest.SourceOptions{})
+	offerSnapshot(source, corpus.Read(t, "rdf/schemaorg-28.1.rdf"))
+	g := rig.Run(t, polled(source)+subscriber("store", string(s), "format: sparql"))
+	logged := awaitSnapshot(g, 0)
+	expect(t, "the triples of 28.1", s.count(t, graph, everything), 16776)
+
+	offerSnapshot(source, corpus.Read(t, "rdf/schemaorg-29.0.rdf"))
+	expect(t, "the exit code of resync", g.Command("resync", "things", "--admin", g.Admin).Wait(), 0)
+	awaitSnapshot(g, logged)
+	expect(t, "the triples of 29.0", s.count(t, graph, everything), 17199)
+	expectCalm(t, g)
+}
+
+func noOrphans(t *testing.T, s store) {
+	const graph = "urn:test:dcat"
+	out, err := exec.Command(corpus.Tool(t, "rapper"), "-q", "-o", "ntriples", corpus.File(t, "rdf/dcat3.rdf")).Output()
+	must(t, err)
+	statements := slices.Compact(slices.Sorted(strings.Lines(string(out))))
+	var resources []string
+	for _, match := range regexp.MustCompile(`(?m)^<(.*?)>`).FindAllStringSubmatch(strings.Join(statements, ""), -1) {
+		resources = append(resources, match[1])
+	}
+	resources = slices.Compact(resources)
+
+	g := rig.Run(t, received+s.subscriber(graph))
+	for round := range 11 {
+		body := strings.Join(statements, "")
+		for _, resource := range resources {
+			body += fmt.Sprintf("<%s> <urn:test:round> \"%d\" .\n", resource, round)
+		}
+		push(t, g, body, resources...)
+		awaitSettled(g, "store", (round+1)*len(resources))
+		expect(t, fmt.Sprint("the triples in round ", round), s.count(t, graph, everything), len(statements)+len(resources))
+	}
+	if s.count(t, graph, "?s ?p ?o FILTER isBlank(?s)") == 0 {
+		t.Error("the store has no blank node, so nothing was tested")
+	}
+	expect(t, "the orphans", s.count(t, graph, "?s ?p ?o FILTER isBlank(?s) FILTER NOT EXISTS { ?parent ?q ?s }"), 0)
+
+	push(t, g, "", resources...)
+	awaitSettled(g, "store", 12*len(resources))
+	expect(t, "the triples once all are deleted", s.count(t, graph, everything), 0)
+	expectCalm(t, g)
+}
+
+// chain returns so many blank nodes in a row. Each also points at a neighbour, which must not
+// be removed with them.
+func chain(resource string, depth int) string {
+	body := fmt.Sprintf("<%s> <urn:next> _:b1 .\n<%[1]s> <urn:see> <urn:neighbour> .\n", resource)
+	for n := 1; n <= depth; n++ {
+		body += fmt.Sprintf("_:b%d <urn:see> <urn:neighbour> .\n_:b%[1]d <urn:next> _:b%d .\n", n, n+1)
+	}
+	return body
+}
+
+// clique returns so many blank nodes that all point at each other.
+func clique(resource string, size int) string {
+	body := fmt.Sprintf("<%s> <urn:next> _:b0 .\n", resource)
+	for n := range size * size {
+		body += fmt.Sprintf("_:b%d <urn:next> _:b%d .\n", n/size, n%size)
+	}
+	return body
+}
+
+func tangledBlankNodes(t *testing.T, s store) {
+	const graph = "urn:test:tangle"
+	g := rig.Run(t, received+s.subscriber(graph)+subscriber("other", string(s), "format: sparql", "graph: urn:test:other", "start: beginning"))
+	neighbour := chain("urn:neighbour", 2)
+	push(t, g, neighbour, "urn:neighbour")
+	tangles := map[string]string{
+		"urn:deepest": chain("urn:deepest", 8),
+		"urn:clique":  clique("urn:clique", 3),
+		"urn:cycle":   "<urn:cycle> <urn:p> _:a .\n_:a <urn:p> _:b .\n_:b <urn:p> _:a .\n_:b <urn:p> <urn:cycle> .\n",
+		"urn:diamond": "<urn:diamond> <urn:p> _:a .\n<urn:diamond> <urn:q> _:c .\n_:a <urn:p> _:c .\n_:c <urn:p> \"end\" .\n",
+	}
+	triples := strings.Count(neighbour, "\n")
+	for resource, body := range tangles {
+		push(t, g, body, resource)
+		triples += strings.Count(body, "\n")
+	}
+	push(t, g, "<urn:one> <urn:p> _:shared .\n<urn:two> <urn:p> _:shared .\n_:shared <urn:p> \"both\" .\n", "urn:one", "urn:two")
+	push(t, g, chain("urn:deep", 9), "urn:deep")
+	push(t, g, clique("urn:dense", 6), "urn:dense")
+	push(t, g, "<urn:adrift> <urn:p> \"x\" .\n_:a <urn:p> \"y\" .\n", "urn:adrift")
+
+	parked := awaitSettled(g, "store", 10)
+	expectText(t, "the reason for urn:deep", parked["urn:deep"], "9 deep, and updates remove them to a depth of 8")
+	expectText(t, "the reason for urn:dense", parked["urn:dense"], "linked in over")
+	expectText(t, "the reason for urn:adrift", parked["urn:adrift"], "does not reach")
+	expect(t, "the triples", s.count(t, graph, everything), triples+4)
+
+	awaitSettled(g, "other", 10)
+	g.Edit("start: beginning", "paused: true")
+	g.Await("other to pause", func(s rig.Status) bool { return s.Delivery("other", "things").State == pusher.Paused })
+	push(t, g, "", append(slices.Collect(maps.Keys(tangles)), "urn:one")...)
+	awaitSettled(g, "store", 15)
+	expect(t, "the triples that are left", s.count(t, graph, everything), strings.Count(neighbour, "\n")+2)
+	expect(t, "the blank node that was shared", s.count(t, graph, `<urn:two> ?p ?b . ?b ?q "both"`), 1)
+	expect(t, "the triples of another graph", s.count(t, "urn:test:other", everything), triples+4)
+	expectCalm(t, g)
+}
+
+// escaped writes text for N-Triples, with every character escaped.
+func escaped(text string) (out string) {
+	for _, r := range text {
+		out += fmt.Sprintf(`\U%08X`, r)
+	}
+	return out
+}
+
+func unchangedText(t *testing.T, s store) {
+	const graph, attack = "urn:test:text", ` } } ; CLEAR GRAPH <urn:test:text> ; INSERT DATA { GRAPH <urn:test:text> { <urn:evil> <urn:p> `
+	want := map[string]string{}
+	for n, literal := range []string{
+		``, `"quoted" 'single' """ '''`, `{braces} }}`, `back\slash`, `ends with \`, `\\`, `\"`, `\n`,
+		`\u0022`, `\u005C`, `\\u0022`, `\U00000022`, `\u005Cu0022`, `C:\users\Ute`,
+		"line\nbreak\r\nand\rreturn\ttab\n", "\x01\x08\x0b\x0c\x1b\x7f", "nul\x00inside", "\u0085\u2028\ufeff\uffff", "blåbær 日本語 🙂",
+		`# -- /* ; ?x $y ?? %s %22 + &amp; ^{x}^`, `"` + attack + `"`, `\u0022` + attack + `\u0022`, `\` + `"` + attack + `"`, `'); --`,
+	} {
+		want[sdtest.Resource(n)] = literal
+	}
+	for _, resource := range []string{"urn:x:it's", "urn:x:');--", "urn:x:/*", "http://example.org/#a;b", "urn:x:%3E?a=$b&c", "urn:x:blåbær日本語"} {
+		want[resource] = "an odd IRI"
+	}
+	g := rig.Run(t, received+s.subscriber(graph))
+	for round, prefix := range []string{"old ", ""} {
+		body := ""
+		for resource, literal := range want {
+			body += fmt.Sprintf("<%s> <urn:p> \"%s\" .\n", escaped(resource), escaped(prefix+literal))
+		}
+		push(t, g, body, slices.Collect(maps.Keys(want))...)
+		awaitSettled(g, "store", (round+1)*len(want))
+	}
+
+	hostile := []string{"urn:x>" + attack + "<urn:y", `urn:x\u003E`, "urn:x y", `urn:x"`, "nodeID://b10001"}
+	for n, text := range hostile {
+		push(t, g, "", text)
+		for place, statement := range []string{`<%s> "x"`, `<urn:p> <%s>`, `<urn:p> "x"^^<%s>`} {
+			resource := fmt.Sprintf("urn:hostile:%d:%d", n, place)
+			push(t, g, fmt.Sprintf("<%s> "+statement+" .\n", resource, escaped(text)), resource)
+		}
+	}
+	parked := awaitSettled(g, "store", 2*len(want)+4*len(hostile))
+	expect(t, "the number parked", len(parked), 4*len(hostile))
+	for resource, reason := range parked {
+		expectText(t, "the reason for "+resource, reason, "format sparql cannot carry it")
+	}
+	expect(t, "the store", s.values(t, graph), want)
+	expectCalm(t, g)
+}
+
+func largeResources(t *testing.T, s store) {
+	const graph = "urn:test:large"
+	var body strings.Builder
+	for n := range 11000 {
+		fmt.Fprintf(&body, "<urn:large> <urn:p> <urn:o:%d> .\n", n)
+	}
+	g := rig.Run(t, received+s.subscriber(graph))
+	push(t, g, body.String(), "urn:large")
+	awaitSettled(g, "store", 1)
+	expect(t, "the triples", s.count(t, graph, everything), 11000)
+	push(t, g, "", "urn:large")
+	awaitSettled(g, "store", 2)
+	expect(t, "the triples once it is deleted", s.count(t, graph, everything), 0)
+	expectCalm(t, g)
+}
