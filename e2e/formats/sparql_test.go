@@ -62,7 +62,7 @@ func offerSnapshot(source *sdtest.Source, document []byte) {
 	})
 }
 
-// awaitSnapshot waits until the store has been sent a snapshot that was loaded after a time.
+// awaitSnapshot waits until the store has been sent a snapshot that added to the log.
 func awaitSnapshot(g *rig.Gateway, loggedBefore int) (logged int) {
 	return g.Await("the snapshot to be delivered", func(s rig.Status) bool {
 		c, d := s.Collection("things"), s.Delivery("store", "things")

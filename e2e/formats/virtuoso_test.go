@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sdgate/sdgate/internal/corpus"
@@ -36,7 +37,7 @@ ResultSetMaxRows = 10000
 // startVirtuoso starts an empty store on loopback, which stops with the test.
 func startVirtuoso(t *testing.T) store {
 	server, client, dir := corpus.Tool(t, "virtuoso-t"), corpus.Tool(t, "isql-vt"), t.TempDir()
-	sql, web := freeAddresses(t)
+	sql, web := freeAddress(t), freeAddress(t)
 	must(t, os.WriteFile(filepath.Join(dir, "virtuoso.ini"), fmt.Appendf(nil, virtuosoINI, sql, web), 0o600))
 	log, err := os.Create(filepath.Join(dir, "output"))
 	must(t, err)
@@ -63,20 +64,19 @@ func startVirtuoso(t *testing.T) store {
 	return store("http://" + web + "/sparql")
 }
 
-// freeAddresses looks below the ports that the system hands out, since Virtuoso takes
-// seconds to open its own, and another test could be given them meanwhile.
-func freeAddresses(t *testing.T) (string, string) {
-	var free []string
-	for port := 20000 + 2*(os.Getpid()%5000); len(free) < 2 && port < 32768; port++ {
-		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			free = append(free, l.Addr().String())
+var portsTried atomic.Int32
+
+// freeAddress looks below the ports that the system hands out, since a program may take
+// seconds to open its own, and another test could be given it meanwhile.
+func freeAddress(t *testing.T) string {
+	for range 1000 {
+		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20000+10*(os.Getpid()%1000)+int(portsTried.Add(1)))); err == nil {
 			must(t, l.Close())
+			return l.Addr().String()
 		}
 	}
-	if len(free) < 2 {
-		t.Fatal("no free ports")
-	}
-	return free[0], free[1]
+	t.Fatal("no port is free")
+	return ""
 }
 
 // rows runs a SELECT.

@@ -1,0 +1,84 @@
+package formats
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sdgate/sdgate/e2e/rig"
+	"github.com/sdgate/sdgate/internal/sdtest"
+)
+
+// examples returns the manual's blocks of code in a language.
+func examples(t *testing.T, language string) (blocks []string) {
+	page, err := os.ReadFile("../../docs/subscribers.md")
+	must(t, err)
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
+		blocks = append(blocks, string(match[1]))
+	}
+	if len(blocks) == 0 {
+		t.Fatalf("the page has no %s", language)
+	}
+	return blocks
+}
+
+func TestTheManualsConfigurationsAreValid(t *testing.T) {
+	t.Parallel()
+	for _, config := range examples(t, "yaml") {
+		check := rig.New(t, config, "NEW_KEY="+newKey, "OLD_KEY="+oldKey, "CLIENT_SECRET="+clientSecret).Command("check")
+		if check.Wait() != 0 {
+			t.Errorf("%s\nis refused: %s", config, check.Output())
+		}
+	}
+}
+
+func TestTheManualsReceiverKeepsInStep(t *testing.T) {
+	t.Parallel()
+	code, home, files := examples(t, "go")[0], t.TempDir(), t.TempDir()
+	if lines := strings.Count(code, "\n"); lines > 40 {
+		t.Errorf("the example has %d lines, want at most 40", lines)
+	}
+	must(t, os.WriteFile(filepath.Join(home, "main.go"), []byte(code), 0o600))
+	build := exec.Command("go", "build", "-o", "receiver", "main.go")
+	build.Dir = home
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("build the example: %v\n%s", err, out)
+	}
+	address := freeAddress(t)
+	receiver := exec.Command(filepath.Join(home, "receiver"), address)
+	receiver.Dir, receiver.Stderr = files, os.Stderr
+	must(t, receiver.Start())
+	t.Cleanup(func() { _, _ = receiver.Process.Kill(), receiver.Wait() })
+
+	fileOf := func(resource string) string {
+		return filepath.Join(files, fmt.Sprintf("%x.xml", sha256.Sum256([]byte(resource))))
+	}
+	held := func() map[string]string {
+		state := map[string]string{}
+		for n := range 20 {
+			if content, err := os.ReadFile(fileOf(sdtest.Resource(n))); err == nil {
+				state[sdtest.Resource(n)], _ = sdtest.Value(sdtest.RDFXML, content)
+			}
+		}
+		return state
+	}
+	source := sdtest.NewSource(t, sdtest.SourceOptions{})
+	for n := range 20 {
+		source.Put(sdtest.Resource(n), fmt.Sprint("<first> & ", n))
+	}
+	// A folder in a file's place makes the receiver fail, which must lose nothing.
+	must(t, os.Mkdir(fileOf(sdtest.Resource(7)), 0o700))
+	g := rig.Run(t, polled(source)+subscriber("files", "http://"+address+"/push"))
+	g.Await("the receiver's error", func(s rig.Status) bool { return strings.Contains(s.Delivery("files", "things").LastError, "503") })
+	must(t, os.Remove(fileOf(sdtest.Resource(7))))
+	sdtest.Converge(t, source.State, held)
+
+	source.Put(sdtest.Resource(1), "second")
+	source.Delete(sdtest.Resource(2))
+	sdtest.Converge(t, source.State, held)
+}
