@@ -1,6 +1,7 @@
 package pusher
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +21,8 @@ const (
 	maxDetours = 20_000
 	// maxInsert keeps an operation well under the 5,000 statements that Virtuoso can parse.
 	maxInsert = 1000
+	// then starts a further operation. No statement holds it, since a line ends with a full stop.
+	then = ";\n"
 )
 
 // sparqlFormat is one SPARQL 1.1 Update that replaces each resource of the batch.
@@ -29,8 +32,9 @@ type sparqlFormat struct {
 
 func (sparqlFormat) maxEntries() int { return math.MaxInt }
 
-// entry is the operations that insert a fragment. A deletion has none.
-func (s sparqlFormat) entry(f *bridge.Fragment) (operations []byte, err error) {
+// entry is the statements that have no blank node, a line each, and then an operation that
+// inserts any others. A deletion is empty.
+func (s sparqlFormat) entry(f *bridge.Fragment) (encoded []byte, err error) {
 	statements, err := statementsOf(f)
 	if err == nil {
 		err = checkIRIs(resourcesOf(f), statements)
@@ -50,14 +54,12 @@ func (s sparqlFormat) entry(f *bridge.Fragment) (operations []byte, err error) {
 			ground = append(ground, statement)
 		}
 	}
-	for some := range slices.Chunk(ground, maxInsert) {
-		operations = fmt.Appendf(operations, ";\nINSERT DATA { GRAPH <%s> {\n%s} }", s.graph, triples(f, some))
-	}
+	encoded = triples(f, ground)
 	// Virtuoso allows no blank node in INSERT DATA, and a label holds for one operation only.
 	if len(blank) > 0 {
-		operations = fmt.Appendf(operations, ";\nINSERT { GRAPH <%s> {\n%s} } WHERE { }", s.graph, triples(f, blank))
+		encoded = fmt.Appendf(encoded, then+"INSERT { GRAPH <%s> {\n%s} } WHERE { }", s.graph, triples(f, blank))
 	}
-	return operations, nil
+	return encoded, nil
 }
 
 // escapedBackslash matches a literal's backslash, and a u after it.
@@ -123,6 +125,20 @@ func checkRemovable(resources []string, statements []rdf.Statement) error {
 // request removes every resource with one operation, whose matches are all found before any
 // is removed, and then inserts the new statements.
 func (s sparqlFormat) request(entries []*entry) request {
+	update := s.removal(entries)
+	var ground [][]byte
+	for _, e := range entries {
+		lines, _, _ := bytes.Cut(e.encoded, []byte(then))
+		ground = slices.AppendSeq(ground, bytes.Lines(lines))
+		update = append(update, e.encoded[len(lines):]...)
+	}
+	for lines := range slices.Chunk(ground, maxInsert) {
+		update = fmt.Appendf(update, then+"INSERT DATA { GRAPH <%s> {\n%s} }", s.graph, bytes.Join(lines, nil))
+	}
+	return request{s.url, "application/sparql-update", update}
+}
+
+func (s sparqlFormat) removal(entries []*entry) []byte {
 	var resources strings.Builder
 	for _, e := range entries {
 		for _, resource := range resourcesOf(e.Fragment) {
@@ -136,7 +152,6 @@ func (s sparqlFormat) request(entries []*entry) request {
 		steps += " . " + step
 		path += fmt.Sprintf("\nOPTIONAL { %s FILTER isBlank(?n%d)", step, n)
 	}
-	removal := fmt.Appendf(nil, "DELETE { GRAPH <%[1]s> { %s } }\nWHERE { VALUES ?n0 {%s }\nGRAPH <%[1]s> { %[4]s%s } }",
+	return fmt.Appendf(nil, "DELETE { GRAPH <%[1]s> { %s } }\nWHERE { VALUES ?n0 {%s }\nGRAPH <%[1]s> { %[4]s%s } }",
 		s.graph, steps, &resources, path, strings.Repeat(" }", blankDepth))
-	return request{s.url, "application/sparql-update", join(removal, entries, "\n")}
 }
