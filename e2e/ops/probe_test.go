@@ -27,7 +27,10 @@ func TestProbeReportsWhatASourceOffers(t *testing.T) {
 		return r.Kind == sdtest.FragmentsFeed
 	})
 	wantText(t, probe(bare, 0), "could not be had")
-	bare.Intercept(func(rw http.ResponseWriter, _ sdtest.Request) bool { rw.WriteHeader(401); return true })
+	bare.Intercept(func(rw http.ResponseWriter, _ sdtest.Request) bool {
+		rw.WriteHeader(http.StatusUnauthorized)
+		return true
+	})
 	wantText(t, probe(bare, 1), "401", "1 source cannot be polled")
 }
 

@@ -34,7 +34,10 @@ func TestExitCodeAndLogFollowAFailureFromStartToEnd(t *testing.T) {
 	w.awaitHolding(sdtest.Resource(0), "search", "waiting")
 
 	before = w.source.Requests()
-	w.source.Intercept(func(rw http.ResponseWriter, _ sdtest.Request) bool { rw.WriteHeader(502); return true })
+	w.source.Intercept(func(rw http.ResponseWriter, _ sdtest.Request) bool {
+		rw.WriteHeader(http.StatusBadGateway)
+		return true
+	})
 	sdtest.Eventually(t, "two polls", func() bool { return w.source.Requests() >= before+3 })
 	w.source.Intercept(nil)
 	w.search.Respond(nil)
