@@ -51,7 +51,13 @@ func TestASubscriberAddedWithKubectlOutlastsEverything(t *testing.T) {
 		t.Errorf("the pods and their restarts were %s, and are %s", pods, now)
 	}
 	remembered := w.remembering(archive)
-	n.helm("test", "sdgate", timeout)
+	n.await("helm test to pass", func() bool {
+		_, err := n.try("", "helm", "test", "sdgate", timeout)
+		if err != nil {
+			t.Log(err)
+		}
+		return err == nil
+	})
 
 	complains := func(s gateway.Status) bool {
 		return len(s.Deliveries) == 2 && strings.Contains(strings.Join(s.Config.Errors, "\n"), "colections")

@@ -5,6 +5,8 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"maps"
 	"net"
 	"net/http"
@@ -33,7 +35,9 @@ func expose(t *testing.T, loopback string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := &http.Server{Handler: httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})}
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // a pod that stops leaves its requests
+	server := &http.Server{Handler: proxy}
 	go func() { _ = server.Serve(listener) }() // it ends with an error when it is closed
 	t.Cleanup(func() { _ = server.Close() })
 	address.Host = net.JoinHostPort(host, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
@@ -107,8 +111,8 @@ func (w *world) during(what string, disturb func(), subscribers ...*sdtest.Subsc
 func (w *world) converge(after string, subscriber *sdtest.Subscriber) {
 	w.n.t.Helper()
 	defer func() {
-		if w.n.t.Failed() {
-			w.n.t.Log(sdtest.Diff(w.source.State(), subscriber.State()))
+		if diff := sdtest.Diff(w.source.State(), subscriber.State()); diff != "" {
+			w.n.t.Log(diff)
 		}
 	}()
 	w.n.await("every change, after "+after, func() bool { return maps.Equal(w.source.State(), subscriber.State()) })
