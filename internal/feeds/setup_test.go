@@ -40,10 +40,11 @@ func serveFrom(t *testing.T, nats *sdtest.NATS) *site {
 	open := &config.Access{Anonymous: true}
 	cfg := &config.Config{Collections: map[string]config.Collection{
 		"things": {Serve: open}, "polled": {Serve: open, Poll: &config.Poll{}}, "secret": {Serve: &config.Access{Token: "open-sesame"}}, "hidden": {},
+		"lost": {Serve: &config.Access{Token: "another"}},
 	}}
 	s := &site{t: t}
 	s.conn, _ = sdtest.Connect(t, bridge.Options{URL: nats.URL})
-	s.handler = Handler(s.conn, func() *config.Config { return cfg }, t.TempDir(), slog.New(slog.DiscardHandler))
+	s.handler = Handler(s.conn, func() *config.Config { return cfg }, func(name string) bool { return name == "lost" }, t.TempDir(), slog.New(slog.DiscardHandler))
 	server := httptest.NewServer(s.handler)
 	t.Cleanup(server.Close)
 	s.root, s.url = server.URL+"/sdshare", server.URL+"/sdshare/things/"

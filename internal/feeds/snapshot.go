@@ -83,6 +83,10 @@ func (q *request) snapshot() error {
 		q.w.Header().Set("Retry-After", "1")
 		http.Error(q.w, "the collection's first load is not complete yet", http.StatusAccepted)
 		return nil
+	} else if q.refilling(q.name) {
+		q.w.Header().Set("Retry-After", "60")
+		http.Error(q.w, "the collection's log was lost, and no operator has confirmed that it is whole again", http.StatusAccepted)
+		return nil
 	}
 	end, err := q.log.End(q.ctx)
 	if err != nil {

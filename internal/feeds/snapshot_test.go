@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -146,4 +147,17 @@ func TestATopicMapIsUpgradedOnlyIfItsFragmentsDiffer(t *testing.T) {
 
 	s.append(sdshare.Deletion(named("urn:a"), sdshare.XTMType, prefix), sdshare.Deletion(named("urn:b"), sdshare.XTMType, prefix))
 	wantCounts(t, s.want(http.StatusOK, s.url+"snapshot").body, map[string]int{"<topicMap ": 1, "<topic ": 0})
+}
+
+func TestALogThatIsBeingRefilledHasNoSnapshot(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	s.open("lost")
+	s.fill(0, 1, "v")
+	req := httptest.NewRequest(http.MethodGet, "/sdshare/lost/snapshot", nil)
+	req.SetBasicAuth("", "another")
+	w := httptest.NewRecorder()
+	if s.handler.ServeHTTP(w, req); w.Code != http.StatusAccepted {
+		t.Errorf("got %d %s, which a client would take for the whole collection", w.Code, w.Body)
+	}
 }

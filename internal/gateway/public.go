@@ -13,7 +13,7 @@ func (g *Gateway) Handler() http.Handler {
 	push := func(w http.ResponseWriter, r *http.Request) { g.currentReceiver().ServeHTTP(w, r) }
 	mux.HandleFunc("POST /push/{collection}", push)
 	mux.HandleFunc("POST /push/{collection}/{$}", push)
-	pull := feeds.Handler(g.conn, g.Config, g.env.DataDir, g.logger)
+	pull := feeds.Handler(g.conn, g.Config, g.refilling, g.env.DataDir, g.logger)
 	mux.Handle("/sdshare", pull)
 	mux.Handle("/sdshare/", pull)
 
@@ -26,6 +26,11 @@ func (g *Gateway) Handler() http.Handler {
 		}
 		mux.ServeHTTP(w, r)
 	})
+}
+
+func (g *Gateway) refilling(collection string) bool {
+	status := g.currentReceiver().Status(collection)
+	return status != nil && status.Warning != ""
 }
 
 // currentReceiver returns nil until the first configuration is in force, and without the server role.

@@ -169,12 +169,7 @@ func (m *Map) lookup(id bridge.Identifier) *topic {
 // isBare reports whether the topic has no name, occurrence or role. A receiver takes
 // such a topic for a deletion, whatever its types.
 func (t *topic) isBare() bool {
-	for _, e := range t.elements {
-		if hasNameOrOccurrence(e) {
-			return false
-		}
-	}
-	return len(t.roles) == 0
+	return len(t.roles) == 0 && !slices.ContainsFunc(t.elements, hasNameOrOccurrence)
 }
 
 func hasNameOrOccurrence(topic *strictxml.Node) bool {
