@@ -91,7 +91,11 @@ func TestASubscriberAddedWithKubectlOutlastsEverything(t *testing.T) {
 	}
 
 	w.during("an uninstall and an install", func() {
-		n.helm("uninstall", "sdgate", "--cascade=foreground", "--wait", timeout)
+		// helm's --wait may return while a Deployment is being deleted, and an install would take that one up.
+		n.helm("uninstall", "sdgate")
+		n.await("the gateway to be gone", func() bool {
+			return n.kubectl("get", "deployments,replicasets,pods", gateways, "--output=name") == ""
+		})
 		wantKept("an uninstall")
 		n.deploy(w.values)
 	}, archive)
