@@ -162,6 +162,8 @@ func (c *Conn) Stream(ctx context.Context, cfg jetstream.StreamConfig) (jetstrea
 		if c.replicas == 0 && c.nc.ConnectedClusterName() != "" {
 			cfg.Replicas = 3
 		}
+		// No message has an id. With the default, a restart would read two minutes of them to look for ids.
+		cfg.Duplicates = 100 * time.Millisecond
 		cfg.Metadata = map[string]string{formatKey: strconv.Itoa(formatVersion)}
 		if stream, err = c.js.CreateStream(ctx, cfg); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			stream, err = c.js.Stream(ctx, cfg.Name) // another worker was first

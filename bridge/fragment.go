@@ -34,11 +34,11 @@ type Identifier struct {
 // Key returns the hash by which identifiers are compared. A subject locator names the
 // document at its IRI, which is another thing than the other kinds name with that IRI.
 func (id Identifier) Key() Key {
-	class := "I"
+	class := byte('I')
 	if id.Kind == SubjectLocator {
-		class = "L"
+		class = 'L'
 	}
-	return hash([]byte(class + id.IRI))
+	return hash(append(append(make([]byte, 0, 128), class), id.IRI...))
 }
 
 // Key stands for a set of identifiers in a log.

@@ -123,9 +123,14 @@ func (r *Reader) open(ctx context.Context) error {
 
 // receive returns nil and no error if nothing came in time.
 func (r *Reader) receive(ctx context.Context, wait time.Duration) (*message, error) {
-	waiting, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	msg, err := r.messages.Next(jetstream.NextContext(waiting))
+	// A context costs a tenth of a read, so it is watched only when nothing is on its way.
+	bound := jetstream.NextMaxWait(wait)
+	if r.pending == 0 {
+		waiting, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+		bound = jetstream.NextContext(waiting)
+	}
+	msg, err := r.messages.Next(bound)
 	if r.log.conn.reconnects() != r.reconnects {
 		return nil, errBroken
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -89,7 +90,7 @@ func (w *walk) add(e sdshare.Entry, prefix string, types []string) {
 }
 
 func hash(parts ...string) bridge.Key {
-	var all []byte
+	all := make([]byte, 0, 128)
 	for _, part := range parts {
 		all = append(append(all, part...), 0)
 	}
@@ -117,8 +118,8 @@ func (w *walk) changes() []*change {
 	// Of two entries with the same date, or none, the later in the feed is tried first.
 	slices.SortStableFunc(w.listings, func(a, b listing) int { return a.Updated.Compare(b.Updated) })
 	var changes []*change
-	byID, links := map[bridge.Key]*change{}, map[bridge.Key]bool{}
-	ordinals := map[bridge.Key]int{}
+	n := len(w.listings)
+	byID, links, ordinals := make(map[bridge.Key]*change, n), make(map[bridge.Key]bool, n), make(map[bridge.Key]int, n)
 	for _, l := range slices.Backward(w.listings) {
 		var c *change
 		for _, id := range l.Identifiers {
@@ -142,7 +143,7 @@ func (w *walk) changes() []*change {
 		}
 		links[link] = true
 		ordinals[pair]++
-		c.entries = append(c.entries, entry{hash(string(pair[:]), fmt.Sprint(ordinals[pair])), l.Updated})
+		c.entries = append(c.entries, entry{hash(string(pair[:]), strconv.Itoa(ordinals[pair])), l.Updated})
 		c.offer(l.Link, w.believable(l.Updated))
 	}
 	slices.Reverse(changes)
@@ -162,7 +163,7 @@ func (c *change) offer(link state.Link, dated bool) {
 // list walks the feed from the cursor, and makes a task of each resource with a new entry.
 func (s *session) list(ctx context.Context) *walk {
 	w := s.source.walk(ctx, windowStart(s.cursor.Time, s.cfg.Overlap))
-	listed, oldestNew := map[bridge.Key]bool{}, time.Time{}
+	listed, oldestNew := make(map[bridge.Key]bool, len(w.listings)), time.Time{}
 	for _, c := range w.changes() {
 		known := s.tasks.find(c.links)
 		c.entries = slices.DeleteFunc(c.entries, func(e entry) bool {

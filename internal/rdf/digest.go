@@ -23,7 +23,7 @@ func Digest(statements []Statement) [sha256.Size]byte {
 	labels := canonicalLabels(statements)
 	size := 0
 	for _, s := range statements {
-		size += s.Size() + 32
+		size += s.Size() + 16
 	}
 	buf := make([]byte, 0, size)
 	ends := make([]int, len(statements))
@@ -36,7 +36,11 @@ func Digest(statements []Statement) [sha256.Size]byte {
 		keys[i], start = buf[start:end], end
 	}
 	slices.SortFunc(keys, bytes.Compare)
-	return sha256.Sum256(bytes.Join(slices.CompactFunc(keys, bytes.Equal), nil))
+	sum := sha256.New()
+	for _, key := range slices.CompactFunc(keys, bytes.Equal) {
+		sum.Write(key)
+	}
+	return [sha256.Size]byte(sum.Sum(buf[:0]))
 }
 
 // appendKey appends a term so that no other sequence of terms gives the same bytes.
@@ -57,8 +61,10 @@ func canonicalLabels(statements []Statement) map[string]string {
 	var edges []edge
 	seen := map[Statement]bool{}
 	for _, s := range statements {
-		s.Object.Language = strings.ToLower(s.Object.Language)
-		if (s.Subject.Kind == Blank || s.Object.Kind == Blank) && !seen[s] {
+		if s.Subject.Kind != Blank && s.Object.Kind != Blank {
+			continue
+		}
+		if s.Object.Language = strings.ToLower(s.Object.Language); !seen[s] {
 			seen[s] = true
 			h := fnv.New64a()
 			h.Write(appendKey(appendKey(appendKey(nil, s.Subject, nil), named(s.Predicate), nil), s.Object, nil))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/sdgate/sdgate/internal/spool"
 )
@@ -17,7 +18,8 @@ type Graph struct {
 	subject Term   // of the latest statements, which mostly come in runs
 	run     []byte // those not yet spooled
 
-	reached []bool // for each blank subject
+	reached   []bool      // for each blank subject
+	described []Statement // room to gather a description in
 }
 
 // Description is what a graph says about one resource: its statements and, recursively,
@@ -116,13 +118,14 @@ func (g *Graph) Descriptions() iter.Seq2[Description, error] {
 
 func (g *Graph) describe(own *spool.Group) (d Description, err error) {
 	stated, visited, size := map[Statement]bool{}, map[string]bool{}, len(own.Values)
+	statements := g.described[:0]
 	for queue := []*spool.Group{own}; len(queue) > 0; queue = queue[1:] {
 		for s := range readSpooled(queue[0].Values) {
 			if d.Resource = cmp.Or(d.Resource, s.Subject.Value); queue[0].Cut || size > g.limit {
 				return Description{Resource: d.Resource}, nil
 			}
 			if !stated[s] {
-				stated[s], d.Statements = true, append(d.Statements, s)
+				stated[s], statements = true, append(statements, s)
 			}
 			if s.Object.Kind != Blank || visited[s.Object.Value] {
 				continue
@@ -138,6 +141,7 @@ func (g *Graph) describe(own *spool.Group) (d Description, err error) {
 			}
 		}
 	}
+	d.Statements, g.described = slices.Clone(statements), statements
 	return d, nil
 }
 

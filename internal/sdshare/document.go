@@ -155,7 +155,7 @@ func checkRDFRoot(root *strictxml.Token) error {
 
 // readRDF sets the fragment's digest, and returns the base that it needs, if any.
 func (d Document) readRDF(f *bridge.Fragment, read func(*rdf.Parser) error) (base string, err error) {
-	statements := make([]rdf.Statement, 0, 16)
+	statements := make([]rdf.Statement, 0, 8)
 	size := 0
 	p := rdf.Parser{Base: iri.WithoutUser(d.Address), Emit: func(s rdf.Statement) error {
 		statements = append(statements, s)

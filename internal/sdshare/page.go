@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mmcdole/gofeed/atom"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/iri"
@@ -49,7 +50,8 @@ func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error
 	if err != nil {
 		return nil, err
 	}
-	p := pageReader{Scanner: s}
+	page, p := &Page{}, pageReader{Scanner: s}
+	p.gofeed.SetLimit(1)
 	base := baseOf(&root, address)
 	for t := range s.Children() {
 		switch {
@@ -58,23 +60,20 @@ func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error
 				return nil, err
 			}
 		case t.Name.Is(atomNamespace, "link") && relOf(t.Get("rel")) == Next && t.Get("href") != "":
-			p.page.Next = target(&t, base)
+			page.Next = target(&t, base)
 		case isPrefix(t.Name):
-			p.page.Prefix = strictxml.Unwrap(s.Text())
+			page.Prefix = strictxml.Unwrap(s.Text())
 		}
-		if len(p.plain) > 1<<18 {
-			if err := p.parseAtom(); err != nil {
-				return nil, err
-			}
+		if len(p.plain) > runBytes {
+			p.endRun()
 		}
 	}
-	if err := s.Finish(); err != nil {
+	p.endRun()
+	if err := cmp.Or(s.Finish(), p.gofeed.Wait()); err != nil {
 		return nil, err
 	}
-	if err := p.parseAtom(); err != nil {
-		return nil, err
-	}
-	return &p.page, nil
+	page.Entries = slices.Concat(p.runs...)
+	return page, nil
 }
 
 func openFeed(r io.Reader, opts strictxml.Options) (*strictxml.Scanner, strictxml.Token, error) {
@@ -104,12 +103,23 @@ func target(link *strictxml.Token, base string) string {
 	return iri.ToURI(iri.Resolve(baseOf(link, base), strings.TrimSpace(link.Get("href"))))
 }
 
+// runBytes is how much plain Atom gofeed is given at a time.
+const runBytes = 8 << 10
+
+// pageReader is the strict pass. While it reads one run of entries, gofeed reads the one before.
 type pageReader struct {
 	*strictxml.Scanner
-	page   Page
-	plain  []byte // the entries that gofeed has yet to read
-	parsed int
+	run    []Entry
+	plain  []byte // the run as plain Atom
+	runs   [][]Entry
+	gofeed errgroup.Group
 	linked int64 // bytes in all links so far
+}
+
+func (p *pageReader) endRun() {
+	run, plain := p.run, p.plain
+	p.runs, p.run, p.plain = append(p.runs, run), nil, nil
+	p.gofeed.Go(func() error { return parseAtom(plain, run) })
 }
 
 func (p *pageReader) entry(base string) error {
@@ -138,7 +148,7 @@ func (p *pageReader) entry(base string) error {
 	}
 	p.plain = append(p.plain, "</entry>"...)
 	e.Identifiers = distinct(e.Identifiers)
-	p.page.Entries = append(p.page.Entries, e)
+	p.run = append(p.run, e)
 	return nil
 }
 
@@ -153,12 +163,12 @@ func isExactDate(stamp string) bool {
 	return exactTime.MatchString(stamp) && !ambiguousDay.MatchString(stamp)
 }
 
-func (p *pageReader) parseAtom() error {
-	feed, err := new(atom.Parser).Parse(io.MultiReader(strings.NewReader("<feed>"), bytes.NewReader(p.plain), strings.NewReader("</feed>")))
+// parseAtom sets the entries' titles and dates.
+func parseAtom(plain []byte, entries []Entry) error {
+	feed, err := new(atom.Parser).Parse(io.MultiReader(strings.NewReader("<feed>"), bytes.NewReader(plain), strings.NewReader("</feed>")))
 	if err != nil {
 		return err
 	}
-	entries := p.page.Entries[p.parsed:]
 	if len(feed.Entries) != len(entries) {
 		return fmt.Errorf("only %d of %d entries could be read", len(feed.Entries), len(entries))
 	}
@@ -170,7 +180,6 @@ func (p *pageReader) parseAtom() error {
 			e.Updated = *t
 		}
 	}
-	p.plain, p.parsed = p.plain[:0], len(p.page.Entries)
 	return nil
 }
 

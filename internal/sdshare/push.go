@@ -2,6 +2,7 @@ package sdshare
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"strconv"
 	"strings"
 	"time"
@@ -28,19 +29,21 @@ func OpenPush(collection string, newest *bridge.Fragment) []byte {
 
 // PushEntry returns a logged fragment as an entry with inline content.
 func PushEntry(f *bridge.Fragment) []byte {
-	out := append(make([]byte, 0, len(f.Body)+768), "<entry>"...)
+	out := append(make([]byte, 0, len(f.Body)+3*len(f.Identifiers[0].IRI)+400), "<entry>"...)
 	out = appendHead(out, EntryID(f), f.Identifiers[0].IRI, wholeSeconds(f.Position.Logged))
 	out = appendIdentity(out, f)
 
-	open := append(strictxml.AppendAttr([]byte("<content"), "type", f.MediaType), '>')
+	open := func(out []byte) []byte {
+		return append(strictxml.AppendAttr(append(out, "<content"...), "type", f.MediaType), '>')
+	}
 	switch {
 	case SyntaxOf(f.MediaType).IsXML():
-		out = append(append(out, open...), f.Body...)
+		out = append(open(out), f.Body...)
 	case strings.HasPrefix(f.MediaType, "text/"):
-		out = strictxml.AppendText(append(out, open...), f.Body)
+		out = strictxml.AppendText(open(out), f.Body)
 	default:
 		out = appendElement(out, "summary", f.Identifiers[0].IRI) // Atom asks for one beside Base64
-		out = base64.StdEncoding.AppendEncode(append(out, open...), f.Body)
+		out = base64.StdEncoding.AppendEncode(open(out), f.Body)
 	}
 	return append(out, "</content></entry>\n"...)
 }
@@ -71,8 +74,11 @@ func appendIdentity(out []byte, f *bridge.Fragment) []byte {
 // EntryID returns the id of a change. It holds the logged time as well as the sequence,
 // which a store that was rolled back uses again.
 func EntryID(f *bridge.Fragment) string {
-	p := f.Position
-	return "urn:sdgate:" + p.Log + ":" + f.Key().String() + ":" + strconv.FormatUint(p.Sequence, 10) + ":" + strconv.FormatInt(p.Logged.UnixNano(), 10)
+	p, key := f.Position, f.Key()
+	id := append(append(make([]byte, 0, 128), "urn:sdgate:"...), p.Log...)
+	id = hex.AppendEncode(append(id, ':'), key[:])
+	id = strconv.AppendUint(append(id, ':'), p.Sequence, 10)
+	return string(strconv.AppendInt(append(id, ':'), p.Logged.UnixNano(), 10))
 }
 
 // ResourceOf returns the key of the resource that an entry id names, if it came from this log.

@@ -200,11 +200,16 @@ func (s *Snapshot) graphPart(d rdf.Description) Part {
 func Describe(ids []bridge.Identifier, statements []rdf.Statement, mediaType, prefix string) (*bridge.Fragment, error) {
 	digest, labels := rdf.Digest(statements), &rdf.Labels{Prefix: "b"}
 	f := &bridge.Fragment{Identifiers: ids, MediaType: mediaType, Prefix: prefix, Digest: bridge.Key(digest[:])}
+	size := 2 * len(rdf.OpenXML)
+	for _, s := range statements {
+		size += s.Size()
+	}
+	body := make([]byte, 0, size)
 	if mediaType != RDFXMLType {
-		f.Body = rdf.AppendNTriples(nil, statements, labels)
+		f.Body = rdf.AppendNTriples(body, statements, labels)
 		return f, nil
 	}
-	body, err := rdf.AppendXML([]byte(rdf.OpenXML), statements, labels)
+	body, err := rdf.AppendXML(append(body, rdf.OpenXML...), statements, labels)
 	if err != nil {
 		return nil, err
 	}

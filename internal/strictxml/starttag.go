@@ -105,7 +105,7 @@ func (s *Scanner) resolve(n *Name, element bool) error {
 		n.Space = Namespace
 	case n.Prefix == "" && (!element || len(uses) == 0):
 	case len(uses) == 0:
-		return s.Errorf("the prefix of %s is not declared", n)
+		return s.Errorf("the prefix of %s is not declared", n.String())
 	default:
 		n.Space = uses[len(uses)-1].space
 		if s.copy != nil && uses[len(uses)-1].depth < s.copy.depth {

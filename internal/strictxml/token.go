@@ -5,7 +5,10 @@
 // declared prefixes, attribute normalisation, internal entities, and limits.
 package strictxml
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Namespace is the namespace of xml:base and xml:lang.
 const Namespace = "http://www.w3.org/XML/1998/namespace"
@@ -110,7 +113,15 @@ func Unwrap(s string) string {
 // IndexIllegal returns the index of the first character that XML 1.0 cannot carry,
 // even as a reference, or -1. s must be valid UTF-8.
 func IndexIllegal(s string) int {
-	return strings.IndexFunc(s, IsIllegal)
+	for i := range len(s) {
+		// U+FFFE and U+FFFF start with 0xEF.
+		if c := s[i]; c < ' ' || c == 0xEF {
+			if r, _ := utf8.DecodeRuneInString(s[i:]); IsIllegal(r) {
+				return i
+			}
+		}
+	}
+	return -1
 }
 
 // IsIllegal reports whether XML 1.0 cannot carry r.
