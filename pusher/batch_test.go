@@ -3,6 +3,8 @@ package pusher
 import (
 	"errors"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -128,4 +130,35 @@ func TestAnEntryIDBelongsToOneChange(t *testing.T) {
 		ids[e.ID] = true
 	}
 	expect(t, "the number of ids", len(ids), 4)
+}
+
+func TestChangesThatComeDuringARequestShareTheNext(t *testing.T) {
+	r := newRig(t)
+	r.put("first=1")
+	r.catchUp()
+	// The machine may stall the pusher at any moment, so one batch of several is proof enough.
+	for round := 1; !slices.ContainsFunc(r.sub.Batches(), func(b sdtest.Batch) bool { return len(b.Entries) == 5 }); round++ {
+		if round > 20 {
+			t.Fatalf("%d changes took %d requests", len(r.sub.Entries()), len(r.sub.Batches()))
+		}
+		for _, f := range fragments(numbered(5, strconv.Itoa(round))) {
+			r.append([]*bridge.Fragment{f})
+			r.awaitPrefetch()
+		}
+		r.catchUp()
+	}
+}
+
+// awaitPrefetch waits until the server has handed the pusher's reader all that the log holds.
+func (r *rig) awaitPrefetch() {
+	r.t.Helper()
+	stream, err := r.conn.JetStream().Stream(r.t.Context(), "sdgate-log-things")
+	must(r.t, err)
+	sdtest.Eventually(r.t, "the reader to be sent the log's end", func() bool {
+		caughtUp := false
+		for info := range stream.ListConsumers(r.t.Context()).Info() {
+			caughtUp = caughtUp || info.Delivered.Stream == r.writer.End().Sequence
+		}
+		return caughtUp
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -40,6 +41,7 @@ func (t *trial) end(err error) error {
 	for _, cleanup := range slices.Backward(t.cleanups) {
 		cleanup()
 	}
+	syscall.Sync() // or the next trial's syncs would wait for this one's files
 	return err
 }
 
