@@ -4,20 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
-const (
-	// prefetch is how many messages a Reader asks for at a time.
-	prefetch = 1000
-	// checkEvery is how long a Reader believes silence before it asks whether all is well.
-	checkEvery = 2 * time.Second
-)
-
-var errBroken = errors.New("the consumer lost its place")
+// checkEvery is how long a Reader believes silence before it asks whether all is well.
+const checkEvery = 2 * time.Second
 
 // Reader reads a log in order, with no gap. It is not safe for concurrent use.
 //
@@ -29,8 +21,7 @@ type Reader struct {
 	position    Position
 	pending     uint64
 
-	consumer   jetstream.Consumer // nil until the first read, and after a failure
-	messages   jetstream.MessagesContext
+	consumer   *consumer // nil until the first read, and after a failure
 	delivered  uint64
 	reconnects uint64
 	heard      time.Time
@@ -49,12 +40,18 @@ func (l *Log) Headers(after Position) *Reader {
 // Position returns the position of the last message read, control messages included.
 func (r *Reader) Position() Position { return r.position }
 
-// Pending returns the number of messages that were still unread at the last read.
-func (r *Reader) Pending() uint64 { return r.pending }
+// Pending returns the number of messages that are known to be unread.
+func (r *Reader) Pending() uint64 {
+	if r.consumer == nil {
+		return r.pending
+	}
+	// A message that was the log's last when it was sent knows of none that followed.
+	return max(r.pending, uint64(len(r.consumer.deliveries)))
+}
 
 // Next returns the next fragment. At the log's end it waits up to wait for one, and
-// then returns nil. With no wait, the end is where it was at the last read. It returns
-// ErrLost if the log no longer continues from here.
+// then returns nil. With no wait, the end is where Pending puts it. It returns ErrLost
+// if the log no longer continues from here.
 func (r *Reader) Next(ctx context.Context, wait time.Duration) (*Fragment, error) {
 	for deadline := time.Now().Add(wait); ; {
 		m, err := r.next(ctx, deadline)
@@ -76,7 +73,7 @@ func (r *Reader) next(ctx context.Context, deadline time.Time) (*message, error)
 			}
 		}
 		wait := checkEvery / 4
-		if r.pending == 0 {
+		if r.Pending() == 0 {
 			if wait = min(wait, time.Until(deadline)); wait <= 0 {
 				return nil, nil
 			}
@@ -95,61 +92,31 @@ func (r *Reader) next(ctx context.Context, deadline time.Time) (*message, error)
 	return nil, ctx.Err()
 }
 
-func (r *Reader) open(ctx context.Context) error {
+func (r *Reader) open(ctx context.Context) (err error) {
 	r.reconnects = r.log.conn.reconnects()
 	if err := r.log.Verify(ctx, r.position); err != nil {
 		return err
 	}
-	// A request that is given up still makes its consumer, which nobody would delete.
-	consumer, err := r.log.stream.CreateConsumer(context.WithoutCancel(ctx), jetstream.ConsumerConfig{
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       r.position.Sequence + 1,
-		AckPolicy:         jetstream.AckNonePolicy,
-		HeadersOnly:       r.headersOnly,
-		MemoryStorage:     true,
-		Replicas:          1,
-		InactiveThreshold: time.Minute,
-	})
-	if err != nil {
+	if r.consumer, err = r.log.consume(ctx, r.position.Sequence, r.headersOnly); err != nil {
 		return fmt.Errorf("read log %s: %w", r.log.name, r.log.conn.Explain(err))
 	}
-	r.consumer, r.delivered, r.pending, r.heard = consumer, 0, consumer.CachedInfo().NumPending, time.Now()
-	r.messages, err = consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(prefetch, int(r.log.MaxBody())+4096))
-	if err != nil {
-		r.Close()
-	}
-	return err
+	r.delivered, r.pending, r.heard = 0, r.consumer.CachedInfo().NumPending, time.Now()
+	return nil
 }
 
 // receive returns nil and no error if nothing came in time.
 func (r *Reader) receive(ctx context.Context, wait time.Duration) (*message, error) {
-	// A context costs a tenth of a read, so it is watched only when nothing is on its way.
-	bound := jetstream.NextMaxWait(wait)
-	if r.pending == 0 {
-		waiting, cancel := context.WithTimeout(ctx, wait)
-		defer cancel()
-		bound = jetstream.NextContext(waiting)
-	}
-	msg, err := r.messages.Next(bound)
-	if r.log.conn.reconnects() != r.reconnects {
+	d := r.consumer.take(ctx, wait)
+	switch {
+	case r.log.conn.reconnects() != r.reconnects:
 		return nil, errBroken
-	}
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) {
+	case d == nil:
 		return nil, r.checkSilence(ctx)
-	} else if err != nil {
-		return nil, err
+	case d.err != nil:
+		return nil, d.err
 	}
-
-	md, err := msg.Metadata()
-	if err != nil || md.Sequence.Consumer != r.delivered+1 || md.Sequence.Stream <= r.position.Sequence {
-		return nil, errBroken
-	}
-	m, err := r.log.decode(msg.Subject(), msg.Headers(), msg.Data(), md.Sequence.Stream)
-	if err != nil {
-		return nil, err
-	}
-	r.position, r.pending, r.delivered, r.heard = m.Position, md.NumPending, md.Sequence.Consumer, time.Now()
-	return &m, nil
+	r.position, r.pending, r.delivered, r.heard = d.Position, d.pending, r.delivered+1, time.Now()
+	return &d.message, nil
 }
 
 // checkSilence makes sure that no message comes because there is none.
@@ -182,14 +149,23 @@ func (r *Reader) checkSilence(ctx context.Context) error {
 
 // Close frees the reader's consumer. Reading again makes a new one.
 func (r *Reader) Close() {
-	if r.messages != nil {
-		r.messages.Stop()
-	}
 	if r.consumer != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		// If this fails, the server removes the consumer once it has been idle.
-		_ = r.log.stream.DeleteConsumer(ctx, r.consumer.CachedInfo().Name)
+		r.consumer.stop()
+		r.consumer = nil
 	}
-	r.consumer, r.messages = nil, nil
+}
+
+// Scan yields the fragments up to a position, in order and without their Body. One that is
+// replaced meanwhile may be left out, since its new state lies beyond through.
+func (l *Log) Scan(ctx context.Context, through Position) iter.Seq2[*Fragment, error] {
+	return func(yield func(*Fragment, error) bool) {
+		r := l.Headers(Position{})
+		defer r.Close()
+		for r.position.Sequence < through.Sequence {
+			f, err := r.Next(ctx, 0)
+			if err == nil && (f == nil || f.Position.Sequence > through.Sequence) || !yield(f, err) || err != nil {
+				return
+			}
+		}
+	}
 }

@@ -57,7 +57,7 @@ func (w *Writer) CatchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r := &Reader{log: w.log, position: w.end, headersOnly: true}
+	r := w.log.Headers(w.end)
 	defer r.Close()
 	for w.end.Sequence != last {
 		m, err := r.next(ctx, time.Now().Add(checkEvery))

@@ -126,8 +126,7 @@ func (x *comparison) isNewer(ids []bridge.Identifier) bool {
 
 // eachLogged visits what the log holds now, without the bodies.
 func (x *comparison) eachLogged(ctx context.Context, visit func(*bridge.Fragment) error) error {
-	end := x.writer.End()
-	for f, err := range x.log.Scan(ctx, bridge.Position{}, end, bridge.HeadersOnly) {
+	for f, err := range x.log.Scan(ctx, x.writer.End()) {
 		if err == nil {
 			err = visit(f)
 		}

@@ -152,19 +152,11 @@ func (r *rig) failing(resource string) (reason string) {
 	return reason
 }
 
-func (r *rig) fragments() (all []*bridge.Fragment) {
+func (r *rig) fragments() []*bridge.Fragment {
 	r.t.Helper()
 	log, err := r.conn.Log(r.t.Context(), collection)
 	r.must(err)
-	reader := log.Reader(bridge.Position{})
-	defer reader.Close()
-	for {
-		f, err := reader.Next(r.t.Context(), 0)
-		if r.must(err); f == nil {
-			return all
-		}
-		all = append(all, f)
-	}
+	return sdtest.Logged(r.t, log)
 }
 
 // logged returns the log's state, in the form of the source's.

@@ -31,10 +31,6 @@ type queue struct {
 	bytes   int
 	opened  time.Time // when its first entry was logged, so that a retry does not wait anew
 	next    *entry    // read, and found not to fit
-
-	// A change that came during the last request looks like the log's last, though others may
-	// have followed. So if the first entry was waiting, the queue peeks for more until then.
-	peekUntil time.Time
 }
 
 // fits reports whether e may join the batch. Any entry may go alone.
@@ -97,7 +93,7 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 
 // fill reads the log into the queue, and reports whether that should be sent now.
 func (s *session) fill(ctx context.Context) (ready bool, err error) {
-	q, began := &s.queue, time.Now()
+	q := &s.queue
 	s.reading = true
 	for len(q.entries) < min(s.search.entries, s.format.maxEntries()) {
 		if q.next == nil {
@@ -110,9 +106,6 @@ func (s *session) fill(ctx context.Context) (ready bool, err error) {
 		}
 		if !q.fits(q.next, s.search.bytes) {
 			break
-		}
-		if len(q.entries) == 0 && time.Since(began) < peek {
-			q.peekUntil = began.Add(glance / 10)
 		}
 		q.add(q.next)
 		q.next = nil
@@ -149,13 +142,10 @@ func (p *Pusher) encode(f *bridge.Fragment) *entry {
 
 // patience returns how long to wait at the log's end.
 func (s *session) patience() time.Duration {
-	q := &s.queue
-	switch left := min(glance, s.cfg.Wait-time.Since(q.opened)); {
-	case len(q.entries) > 0 && time.Now().Before(q.peekUntil):
-		return max(left, peek)
-	case len(q.entries) > 0:
-		return left
-	case s.aside.waiting(time.Now()):
+	if len(s.queue.entries) > 0 {
+		return min(glance, s.cfg.Wait-time.Since(s.queue.opened))
+	}
+	if s.aside.waiting(time.Now()) {
 		return peek
 	}
 	return glance

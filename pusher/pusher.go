@@ -46,8 +46,8 @@ type Config struct {
 // glance is how long a round waits for the log, and so how soon an idle pusher can stop.
 const glance = 500 * time.Millisecond
 
-// peek takes its place when there is something else to send. With no wait at all, a reader
-// would not notice new changes.
+// peek takes its place when a fragment that was set aside is due. With no wait at all, a
+// reader would not notice new changes.
 const peek = 2 * time.Millisecond
 
 var (

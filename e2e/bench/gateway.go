@@ -53,7 +53,7 @@ func (g *gateway) config() []byte {
 
 // runtimeSettings are the variables that the gateway inherits.
 func runtimeSettings() (env []string) {
-	for _, name := range []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS"} {
+	for _, name := range []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG"} {
 		if value := os.Getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}

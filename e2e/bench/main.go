@@ -28,10 +28,10 @@ type row struct {
 }
 
 var rows = []row{
+	{"latency", latency}, // first, since the disk stalls for a while after a large store is deleted
 	{"slow", slowCatchUp},
 	{"fast", fastCatchUp},
 	{"backfill", backfill},
-	{"latency", latency},
 	{"fanout", fanOut},
 	{"backlog", backlogMemory},
 	{"idle", idleMemory},

@@ -99,7 +99,7 @@ func (g *Gateway) find(ctx context.Context, collection, uri string) (*bridge.Fra
 	if recent == nil || end.Sequence > alwaysSearched && len(recent.Identifiers) == 1 && sdshare.SyntaxOf(recent.MediaType) != sdshare.XTM {
 		return nil, err
 	}
-	for f, err := range log.Scan(ctx, bridge.Position{}, end, bridge.HeadersOnly) {
+	for f, err := range log.Scan(ctx, end) {
 		if err != nil {
 			return nil, err
 		}

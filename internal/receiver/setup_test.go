@@ -117,16 +117,10 @@ func (r *replica) log() (*bridge.Log, bridge.Position) {
 	return log, end
 }
 
-func (r *replica) stored() (all []*bridge.Fragment) {
+func (r *replica) stored() []*bridge.Fragment {
 	r.t.Helper()
-	log, end := r.log()
-	for f, err := range log.Scan(r.t.Context(), bridge.Position{}, end, bridge.WithBodies) {
-		if err != nil {
-			r.t.Fatal(err)
-		}
-		all = append(all, f)
-	}
-	return all
+	log, _ := r.log()
+	return sdtest.Logged(r.t, log)
 }
 
 func (r *replica) wantState(want map[string]string) {

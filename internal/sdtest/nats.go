@@ -91,3 +91,20 @@ func (n *NATS) Backup() (restore func()) {
 	replace(backup, n.Dir)
 	return func() { replace(n.Dir, backup) }
 }
+
+// Logged returns all the fragments in a log.
+func Logged(t testing.TB, log *bridge.Log) (all []*bridge.Fragment) {
+	t.Helper()
+	reader := log.Reader(bridge.Position{})
+	defer reader.Close()
+	for {
+		f, err := reader.Next(t.Context(), 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if f == nil {
+			return all
+		}
+		all = append(all, f)
+	}
+}
