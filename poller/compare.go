@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -91,7 +92,7 @@ func (x *comparison) listNewer(ctx context.Context) error {
 	// Pages shift while they are read, so several are read twice.
 	for range 2 {
 		x.source.forgetValidators()
-		w := x.source.walk(ctx, windowStart(x.result.Snapshot, x.cfg.Overlap))
+		w := x.source.walk(ctx, windowStart(x.result.Snapshot, x.cfg.Overlap), func([]listing, time.Time) {})
 		x.source.forgetValidators()
 		// A first load has nothing to roll back, and a feed that loops would bar it for ever.
 		if w.err != nil && (!errors.Is(w.err, errLoop) || x.writer.Resources() > 0) {

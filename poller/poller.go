@@ -125,6 +125,7 @@ func (p *Poller) round(ctx context.Context) (err error) {
 	}
 
 	// List what has changed.
+	s.fetchers.breaker.reset()
 	var walked *walk
 	if start := time.Now(); !start.Before(p.nextWalk) {
 		if err := s.writer.Confirm(ctx); err != nil {

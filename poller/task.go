@@ -24,7 +24,8 @@ type task struct {
 	final    time.Time // a fetch that starts after this sees every change that was listed
 	version  int       // counts listings, to tell a fetch that began before the last one
 	fetching bool
-	fetched  bool // since the last listing
+	fetched  bool  // since the last listing
+	heir     *task // the one that a head start's fetch has been handed over to
 
 	failures int
 	reason   string
@@ -141,7 +142,7 @@ func (ts *taskSet) anyUnfetched() bool {
 
 // schedule has a changed resource fetched now and, if another change may yet be given the
 // same timestamp, once more when that can no longer happen.
-func (s *session) schedule(c *change, d dates) {
+func (s *session) schedule(c *change, d dates) *task {
 	for i := range c.links {
 		// A date in the future would shield the resource from every snapshot.
 		if l := &c.links[i]; l.Updated.IsZero() || l.Updated.After(d.now.Add(time.Second)) {
@@ -156,6 +157,7 @@ func (s *session) schedule(c *change, d dates) {
 			t.final = time.Now().Add(settleAfter)
 		}
 	}
+	return t
 }
 
 // nextDue returns when the next task is to start, or latest if that is sooner.

@@ -31,17 +31,31 @@ type listing struct {
 	stamp string // Updated as it was written, which serves even if it cannot be read
 }
 
-// walk lists the entries from since on. What it has seen before an error is kept.
-func (s *source) walk(ctx context.Context, since time.Time) *walk {
+// pair stands for the listing's resource and timestamp.
+func (l listing) pair() bridge.Key {
+	resource := bridge.KeyOf(l.Identifiers)
+	return hash(string(resource[:]), l.stamp)
+}
+
+// entryKey tells apart the entries that have one pair. A resource that is deleted and made
+// again within a second has two that differ only in their links. Links may change from walk
+// to walk, so they are counted.
+func entryKey(pair bridge.Key, ordinal int) bridge.Key {
+	return hash(string(pair[:]), strconv.Itoa(ordinal))
+}
+
+// walk lists the entries from since on. What it has seen before an error is kept. Before it
+// asks for a next page, it shows meanwhile what the present one lists, and the source's time.
+func (s *source) walk(ctx context.Context, since time.Time, meanwhile func([]listing, time.Time)) *walk {
 	w := &walk{unidentified: map[bridge.Key]string{}}
-	if w.err = s.walkPages(ctx, since, w); w.err != nil {
+	if w.err = s.walkPages(ctx, since, w, meanwhile); w.err != nil {
 		s.feeds = nil
 		s.forgetValidators()
 	}
 	return w
 }
 
-func (s *source) walkPages(ctx context.Context, since time.Time, w *walk) (err error) {
+func (s *source) walkPages(ctx context.Context, since time.Time, w *walk, meanwhile func([]listing, time.Time)) (err error) {
 	if err := s.discover(ctx); err != nil {
 		return err
 	}
@@ -67,11 +81,15 @@ func (s *source) walkPages(ctx context.Context, since time.Time, w *walk) (err e
 	return s.follow(ctx, address, first, since, func(p page) {
 		w.pages++
 		prefix = cmp.Or(p.Prefix, prefix)
+		before := len(w.listings)
 		for _, e := range p.Entries {
 			// Some servers ignore since.
 			if e.Updated.IsZero() || !e.Updated.Before(since) {
 				w.add(e, prefix, s.Types)
 			}
+		}
+		if p.Next != "" {
+			meanwhile(w.listings[before:], w.now)
 		}
 	})
 }
@@ -133,17 +151,14 @@ func (w *walk) changes() []*change {
 			}
 		}
 
-		// A resource that is deleted and made again within a second has two entries that
-		// differ only in their links. Links may change from walk to walk, so they are counted.
-		resource := bridge.KeyOf(l.Identifiers)
-		pair := hash(string(resource[:]), l.stamp)
+		pair := l.pair()
 		link := hash(string(pair[:]), l.URL)
 		if links[link] {
 			continue
 		}
 		links[link] = true
 		ordinals[pair]++
-		c.entries = append(c.entries, entry{hash(string(pair[:]), strconv.Itoa(ordinals[pair])), l.Updated})
+		c.entries = append(c.entries, entry{entryKey(pair, ordinals[pair]), l.Updated})
 		c.offer(l.Link, w.believable(l.Updated))
 	}
 	slices.Reverse(changes)
@@ -162,7 +177,8 @@ func (c *change) offer(link state.Link, dated bool) {
 
 // list walks the feed from the cursor, and makes a task of each resource with a new entry.
 func (s *session) list(ctx context.Context) *walk {
-	w := s.source.walk(ctx, windowStart(s.cursor.Time, s.cfg.Overlap))
+	early := s.newHeadStart()
+	w := s.source.walk(ctx, windowStart(s.cursor.Time, s.cfg.Overlap), early.begin)
 	listed, oldestNew := make(map[bridge.Key]bool, len(w.listings)), time.Time{}
 	for _, c := range w.changes() {
 		known := s.tasks.find(c.links)
@@ -173,7 +189,7 @@ func (s *session) list(ctx context.Context) *walk {
 		if len(c.entries) == 0 {
 			continue
 		}
-		s.schedule(c, w.dates)
+		early.handOver(c, s.schedule(c, w.dates))
 		for _, e := range c.entries {
 			if oldestNew.IsZero() || !e.updated.IsZero() && e.updated.Before(oldestNew) {
 				oldestNew = e.updated

@@ -17,7 +17,6 @@ import (
 // It returns early, with the cause, if the source turns out to be down.
 func (s *session) work(ctx context.Context, nextWalk time.Time) (outage, err error) {
 	f := s.fetchers
-	f.breaker.reset()
 	fresh, retries := s.tasks.due(time.Now())
 	if s.failures > 0 && s.trouble != nil {
 		retries = nil // fetch only what the failed walk listed before it failed
@@ -38,7 +37,9 @@ func (s *session) work(ctx context.Context, nextWalk time.Time) (outage, err err
 		}
 		select {
 		case r := <-f.results:
-			if err := s.record(ctx, f.gather(r)); err != nil {
+			results := f.gather(r)
+			fresh = f.start(fresh) // the fetchers go on while these are synced
+			if err := s.record(ctx, results); err != nil {
 				return nil, err
 			}
 		case <-patience.C:
