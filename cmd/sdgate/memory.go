@@ -1,38 +1,37 @@
 package main
 
 import (
-	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
-
-	"github.com/sdgate/sdgate/internal/retry"
 )
 
-// tuneMemory fits garbage collection to the gateway until the context ends. GOGC and
-// GOMEMLIMIT override it.
-func tuneMemory(ctx context.Context) {
+// tuneMemory fits garbage collection to the gateway. GOGC and GOMEMLIMIT override it.
+func tuneMemory() {
 	// Under a container's memory limit, collect before the kernel steps in.
 	_, _ = memlimit.Set(memlimit.WithRatio(0.8))
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for current := 0; retry.Sleep(ctx, 250*time.Millisecond) == nil; {
-		metrics.Read(live)
-		if wanted := gcPercent(live[0].Value.Uint64()); wanted != current {
-			debug.SetGCPercent(wanted)
-			current = wanted
-		}
+	if os.Getenv("GOGC") == "" {
+		retune(struct{}{})
 	}
 }
 
-// gcPercent lets a small heap grow freely, which saves time in a catch-up, and a large one
-// little. Most of a large one is the embedded NATS's cache, which each collection trims.
-func gcPercent(live uint64) int {
-	const headroom = 192 << 20
-	return int(min(max(100*headroom/max(live, 1), 30), 300)) / 10 * 10
+// retune runs after each collection, by way of an object that the next one frees.
+func retune(struct{}) {
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	debug.SetGCPercent(gcPercent(int64(heap[0].Value.Uint64()), int64(heap[1].Value.Uint64())))
+	runtime.AddCleanup(new(*byte), retune, struct{}{})
+}
+
+// gcPercent sets how far the heap may grow before the next collection.
+//
+// A collection costs in proportion to what it scans, so the room grows with that, and a large
+// load takes linear time. The rest of a large heap is the embedded NATS's cache of its store,
+// which is cheap to collect, and needs no room of its own.
+func gcPercent(live, scanned int64) int {
+	room := 192<<20 + 3*scanned - live/3
+	return int(min(max(100*room/max(live, 1), 5), 300))
 }

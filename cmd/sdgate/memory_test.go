@@ -1,11 +1,38 @@
 package main
 
-import "testing"
+import (
+	"runtime"
+	"runtime/debug"
+	"testing"
 
-func TestALargerHeapMayGrowByASmallerShare(t *testing.T) {
-	for live, want := range map[uint64]int{0: 300, 8 << 20: 300, 192 << 20: 100, 384 << 20: 50, 4 << 30: 30} {
-		if got := gcPercent(live); got != want {
-			t.Errorf("with %d MiB live: got %d%%, want %d%%", live>>20, got, want)
+	"github.com/sdgate/sdgate/internal/sdtest"
+)
+
+func TestTheHeapMayGrowWithWhatIsScannedAndNotWithTheCache(t *testing.T) {
+	for name, c := range map[string]struct {
+		live, scanned int64 // MiB
+		want          int
+	}{
+		"before the first collection": {0, 0, 300},
+		"idle":                        {8, 2, 300},
+		"a large load":                {480, 120, 81},
+		"ten times that":              {4800, 1200, 45},
+		"mostly cache":                {1800, 120, 5},
+	} {
+		if got := gcPercent(c.live<<20, c.scanned<<20); got != c.want {
+			t.Errorf("%s: got %d%%, want %d%%", name, got, c.want)
 		}
+	}
+}
+
+func TestEveryCollectionTunesTheNext(t *testing.T) {
+	retune(struct{}{})
+	for range 3 {
+		const untuned = 1000
+		debug.SetGCPercent(untuned)
+		sdtest.Eventually(t, "the setting to be replaced", func() bool {
+			runtime.GC()
+			return debug.SetGCPercent(untuned) != untuned
+		})
 	}
 }

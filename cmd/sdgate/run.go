@@ -19,7 +19,7 @@ func (runCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	go tuneMemory(ctx)
+	tuneMemory()
 
 	ports, err := listen(env)
 	if err != nil {
