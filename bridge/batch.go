@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -78,9 +77,7 @@ func (b *batch) commit(ctx context.Context) error {
 	} else {
 		_, err = jetstreamext.PublishMsgBatch(ctx, b.log.conn.js, b.messages)
 	}
-	if IsConflict(err) {
-		return ErrConflict
-	} else if err != nil {
+	if err != nil {
 		return fmt.Errorf("append to log %s: %w", b.log.name, b.log.conn.Explain(err))
 	}
 
@@ -91,11 +88,4 @@ func (b *batch) commit(ctx context.Context) error {
 	b.messages, b.fragments, b.bytes = nil, nil, 0
 	clear(b.touched)
 	return nil
-}
-
-// IsConflict reports whether NATS refused a write because its condition did not hold.
-func IsConflict(err error) bool {
-	const wrongSequence, wrongSequenceInFlight = 10071, 10164
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (api.ErrorCode == wrongSequence || api.ErrorCode == wrongSequenceInFlight)
 }

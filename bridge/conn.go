@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -133,18 +134,27 @@ func (c *Conn) Check(ctx context.Context) error {
 	return c.Explain(err)
 }
 
-// Explain rewords an error from NATS for an operator. It returns nil for nil.
+// JetStream's codes for a write that it refuses.
+var (
+	conflictCodes = []jetstream.ErrorCode{10071, 10164}
+	fullCodes     = []jetstream.ErrorCode{10002, 10023, 10047, 10077}
+)
+
+// Explain rewords an error from NATS for an operator. A write whose condition did not hold
+// gives ErrConflict. It returns nil for nil.
 func (c *Conn) Explain(err error) error {
 	api, isAPI := errors.AsType[*jetstream.APIError](err)
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
+	case isAPI && slices.Contains(conflictCodes, api.ErrorCode):
+		return ErrConflict
 	case !c.nc.IsConnected():
 		if cause := c.lastErr.Load(); cause != nil {
 			err = *cause
 		}
 		return fmt.Errorf("NATS is unreachable: %w", err)
-	case isAPI && (api.ErrorCode == 10002 || api.ErrorCode == 10023 || api.ErrorCode == 10047 || api.ErrorCode == 10077):
+	case isAPI && slices.Contains(fullCodes, api.ErrorCode):
 		return fmt.Errorf("NATS refuses to store more; check its storage limit and its disk: %w", err)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrTimeout),
 		errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrNoStreamResponse):

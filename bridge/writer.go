@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// ErrConflict means that another writer has appended to the log.
-var ErrConflict = errors.New("another replica has written to the log")
+// ErrConflict means that someone else has written to a log, or a record, since it was read.
+var ErrConflict = errors.New("another replica has written first")
 
 // Writer appends to a log, on the condition that it has seen all that the log holds.
 // It is not safe for concurrent use.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -91,20 +92,20 @@ func (x *comparison) listNewer(ctx context.Context) error {
 	}
 	// Pages shift while they are read, so several are read twice.
 	for range 2 {
-		x.source.forgetValidators()
-		w := x.source.walk(ctx, windowStart(x.result.Snapshot, x.cfg.Overlap), func([]listing, time.Time) {})
-		x.source.forgetValidators()
+		x.source.ForgetValidators()
+		w := x.source.Walk(ctx, windowStart(x.result.Snapshot, x.cfg.Overlap), func([]source.Listing, time.Time) {})
+		x.source.ForgetValidators()
 		// A first load has nothing to roll back, and a feed that loops would bar it for ever.
-		if w.err != nil && (!errors.Is(w.err, errLoop) || x.writer.Resources() > 0) {
-			return snapshotError{fmt.Errorf("cannot tell what has changed since the snapshot: %w", w.err)}
+		if w.Err != nil && (!errors.Is(w.Err, source.ErrLoop) || x.writer.Resources() > 0) {
+			return snapshotError{fmt.Errorf("cannot tell what has changed since the snapshot: %w", w.Err)}
 		}
-		for _, l := range w.listings {
+		for _, l := range w.Listings {
 			x.protect(l.Identifiers)
 		}
-		for _, c := range w.changes() {
-			x.schedule(c, w.dates)
+		for _, c := range w.Changes() {
+			x.schedule(c, w.Dates)
 		}
-		if w.pages == 1 {
+		if w.Pages == 1 {
 			break
 		}
 	}

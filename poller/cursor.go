@@ -4,49 +4,6 @@ import (
 	"time"
 )
 
-const (
-	// settleAfter is how long a timestamp may go on being given to new changes after it
-	// was first listed: a whole second, and a margin.
-	settleAfter = 2 * time.Second
-	// longAgo is more than any wrong time zone can explain.
-	longAgo = 27 * time.Hour
-)
-
-// dates is what a walk showed of time at the source.
-type dates struct {
-	now    time.Time // the source's own time when the walk began
-	newest time.Time // the newest entry that is not in the future
-}
-
-func (d *dates) see(updated time.Time) {
-	// Date is in whole seconds.
-	if updated.After(d.newest) && updated.Before(d.now.Add(time.Second)) {
-		d.newest = updated
-	}
-}
-
-// reach returns where a whole walk lets the cursor go. It goes by the entries, since their
-// clock may not be the one behind Date, but never past the source's own time.
-func (d dates) reach(cursor time.Time) time.Time {
-	if d.newest.After(cursor) {
-		cursor = d.newest
-	}
-	if cursor.After(d.now) {
-		return d.now
-	}
-	return cursor
-}
-
-// believable reports whether a date says anything of an entry's place among the others.
-func (d dates) believable(updated time.Time) bool {
-	return !updated.IsZero() && updated.Sub(d.now) <= longAgo
-}
-
-// settled reports whether no further change can be given this timestamp.
-func (d dates) settled(updated time.Time) bool {
-	return !updated.IsZero() && (d.newest.Sub(updated) >= settleAfter || d.now.Sub(updated) > longAgo)
-}
-
 // goal is where the cursor may go once the listed entries are dealt with.
 type goal struct {
 	walked   bool      // a walk has come to an end

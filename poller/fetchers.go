@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -56,7 +57,7 @@ func (r *result) weight() int64 {
 	return min(int64(len(r.fragment.Body)), maxQueuedBytes)
 }
 
-func startFetchers(ctx context.Context, src *source, log *bridge.Log) *fetchers {
+func startFetchers(ctx context.Context, src *source.Source, log *bridge.Log, concurrency int) *fetchers {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	f := &fetchers{
@@ -65,22 +66,22 @@ func startFetchers(ctx context.Context, src *source, log *bridge.Log) *fetchers 
 		room:    semaphore.NewWeighted(maxQueuedBytes),
 		stop:    func() { cancel(); running.Wait() },
 		// Fragments that hang at every try must leave room for the others.
-		maxRetrying: max(1, src.Concurrency/2),
+		maxRetrying: max(1, concurrency/2),
 	}
-	for range src.Concurrency {
+	for range concurrency {
 		running.Go(func() { f.serve(ctx, src, log) })
 	}
 	return f
 }
 
-func (f *fetchers) serve(ctx context.Context, src *source, log *bridge.Log) {
+func (f *fetchers) serve(ctx context.Context, src *source.Source, log *bridge.Log) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case r := <-f.jobs:
 			if r.started, r.err = time.Now(), errNotTried; f.breaker.cause() == nil {
-				r.fragment, r.err = src.resource(ctx, r.links, log)
+				r.fragment, r.err = src.Fetch(ctx, r.links, log)
 				f.breaker.see(r.err, r.isRetry)
 			}
 			if f.room.Acquire(ctx, r.weight()) != nil || ctx.Err() != nil {
@@ -147,10 +148,7 @@ type breaker struct {
 func (b *breaker) see(err error, isRetry bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	status := 0
-	if e, ok := errors.AsType[*statusError](err); ok {
-		status = e.status
-	}
+	status := source.StatusOf(err)
 	_, unreachable := errors.AsType[*net.OpError](err)
 	switch {
 	case err == nil:

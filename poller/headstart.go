@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -23,12 +24,12 @@ func (s *session) newHeadStart() headStart {
 }
 
 // begin starts on the new entries of a page, as far as the fetchers have room.
-func (h headStart) begin(listings []listing, now time.Time) {
+func (h headStart) begin(listings []source.Listing, now time.Time) {
 	for _, l := range listings {
 		if h.fetchers.busy >= maxQueued {
 			return
 		}
-		links, resource, key := []state.Link{l.Link}, bridge.KeyOf(l.Identifiers), entryKey(l.pair(), 1)
+		links, resource, key := []state.Link{l.Link}, bridge.KeyOf(l.Identifiers), l.Entry().Key
 		if l.Updated.IsZero() || l.Updated.After(now) || h.begun[resource] || h.handled.entries[key] || h.tasks.find(links) != nil {
 			continue
 		}
@@ -40,9 +41,9 @@ func (h headStart) begin(listings []listing, now time.Time) {
 
 // handOver gives a task the fetch that was begun for it, if that is the very fetch it would
 // make, and answers for no entry that was read after it began.
-func (h headStart) handOver(c *change, t *task) {
-	early := h.byEntry[c.entries[0].key]
-	if early == nil || len(c.entries) > 1 || len(t.links) > 1 || t.version > 1 || t.failures > 0 {
+func (h headStart) handOver(c *source.Change, t *task) {
+	early := h.byEntry[c.Entries[0].Key]
+	if early == nil || len(c.Entries) > 1 || len(t.links) > 1 || t.version > 1 || t.failures > 0 {
 		return
 	}
 	if a, b := early.links[0], t.links[0]; a.URL == b.URL && a.Updated.Equal(b.Updated) && slices.Equal(a.Identifiers, b.Identifiers) {

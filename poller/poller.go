@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/orders"
 	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -57,7 +59,7 @@ type Poller struct {
 	cfg    Config
 	conn   *bridge.Conn
 	store  *state.Store
-	source *source
+	source *source.Source
 
 	id      string // its name as a cursor's owner
 	claimed bool
@@ -69,15 +71,19 @@ type Poller struct {
 	storeFailures int
 	attempt       attempt
 
+	orders orders.Queue[order]
+
 	mu     sync.Mutex
 	status Status
-	orders orders
 }
 
 // New returns a poller, which does nothing until Poll is called.
 func New(cfg Config, conn *bridge.Conn, store *state.Store) *Poller {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	return &Poller{cfg: cfg, conn: conn, store: store, source: newSource(cfg), id: rand.Text()}
+	return &Poller{cfg: cfg, conn: conn, store: store, id: rand.Text(), source: source.New(source.Config{
+		URL: cfg.URL, Select: cfg.Select, Types: cfg.Types, Client: cfg.Client, Timeout: cfg.Timeout, Redact: cfg.Redact,
+		NotFoundDeletes: cfg.NotFoundDeletes, MaxPageBytes: cfg.MaxPageBytes, MaxXMLDepth: cfg.MaxXMLDepth,
+	})}
 }
 
 // Poll does one round, and returns how long to pause before the next, also after an error.
@@ -108,14 +114,13 @@ func (p *Poller) round(ctx context.Context) (err error) {
 		}
 	}
 	s := p.session
-	if err := s.obey(ctx); err != nil {
+	if err := p.orders.Obey(ctx, s.obey); err != nil {
 		return err
 	}
 
 	// Load a snapshot, if one is due and the source is up.
 	if now := time.Now(); s.resyncAt(now).Before(now) && (p.failures == 0 || !now.Before(p.nextWalk)) {
-		p.source.feeds = nil
-		if down := p.source.discover(ctx); down != nil {
+		if down := p.source.Rediscover(ctx); down != nil {
 			p.pace(down)
 			return nil
 		}
@@ -126,13 +131,13 @@ func (p *Poller) round(ctx context.Context) (err error) {
 
 	// List what has changed.
 	s.fetchers.breaker.reset()
-	var walked *walk
+	var walked *source.Walk
 	if start := time.Now(); !start.Before(p.nextWalk) {
 		if err := s.writer.Confirm(ctx); err != nil {
 			return err
 		}
 		walked = s.list(ctx)
-		p.nextWalk, p.trouble = start.Add(p.cfg.Interval), walked.err
+		p.nextWalk, p.trouble = start.Add(p.cfg.Interval), walked.Err
 	}
 
 	// Fetch and log it, along with whatever is due to be tried again.
@@ -140,8 +145,8 @@ func (p *Poller) round(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if walked != nil && outage == nil && !errors.Is(walked.err, errLoop) {
-		outage = walked.err
+	if walked != nil && outage == nil && !errors.Is(walked.Err, source.ErrLoop) {
+		outage = walked.Err
 	}
 	if walked != nil || outage != nil {
 		p.pace(outage)
@@ -159,7 +164,7 @@ func (p *Poller) pace(outage error) {
 	}
 	p.failures++
 	p.trouble = outage
-	p.nextWalk = time.Now().Add(max(sourceBackoff.After(p.failures), askedWait(outage)))
+	p.nextWalk = time.Now().Add(max(sourceBackoff.After(p.failures), source.AskedWait(outage)))
 }
 
 // Close stops the fetches that are under way. Polling again starts from the stored cursor.

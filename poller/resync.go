@@ -8,6 +8,7 @@ import (
 
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -23,17 +24,14 @@ const neverLoaded = "no snapshot has been loaded yet"
 // buildingGrace is how long a first load waits for its snapshot before the feed is read meanwhile.
 const buildingGrace = 15 * time.Second
 
-var (
-	buildingBackoff = retry.Backoff{First: time.Second, Last: 30 * time.Second}
-	snapshotBackoff = retry.Backoff{First: time.Second, Last: 15 * time.Minute}
-)
+var snapshotBackoff = retry.Backoff{First: time.Second, Last: 15 * time.Minute}
 
 // attempt is the resync that is under way, over as many tries as it takes.
 type attempt struct {
 	began, due time.Time
 	tries      int
-	building   *offer // answered 202, and is asked for again
-	confirmed  bool   // it may delete over half of the collection
+	building   *source.Offer // answered 202, and is asked for again
+	confirmed  bool          // it may delete over half of the collection
 
 	// What the log has been told, and when.
 	announced Phase
@@ -98,7 +96,7 @@ func (s *session) resync(ctx context.Context) error {
 func (s *session) compareNewest(ctx context.Context) (_ *state.Resync, err error) {
 	c, o := s.cursor, s.attempt.building
 	if s.attempt.building = nil; o == nil {
-		if o, err = s.source.newestSnapshot(ctx); err != nil {
+		if o, err = s.source.NewestSnapshot(ctx); err != nil {
 			return nil, snapshotError{err}
 		}
 	}
@@ -110,15 +108,15 @@ func (s *session) compareNewest(ctx context.Context) (_ *state.Resync, err error
 			c.Incomplete = "" // the operator knows
 		}
 		return &state.Resync{Notes: []string{"the source offers no snapshot"}}, nil
-	case !o.taken.IsZero() && o.taken.Before(c.Snapshot):
-		return &state.Resync{Snapshot: o.taken, Notes: []string{"the newest snapshot is older than one that was loaded before"}}, nil
+	case !o.Taken.IsZero() && o.Taken.Before(c.Snapshot):
+		return &state.Resync{Snapshot: o.Taken, Notes: []string{"the newest snapshot is older than one that was loaded before"}}, nil
 	}
 
-	snapshot := &sdshare.Snapshot{Dir: s.cfg.ScratchDir, Prefix: o.prefix, MaxBody: int(s.log.MaxBody())}
+	snapshot := &sdshare.Snapshot{Dir: s.cfg.ScratchDir, Prefix: o.Prefix, MaxBody: int(s.log.MaxBody())}
 	defer snapshot.Close()
-	d := &download{source: s.source, snapshot: snapshot, progress: func(read, total int64) { s.progress(Downloading, read, total) }}
-	if err := d.all(ctx, o); err != nil {
-		if isBuilding(err) {
+	unframed, err := s.source.Download(ctx, o, snapshot, func(read, total int64) { s.progress(Downloading, read, total) })
+	if err != nil {
+		if source.IsBuilding(err) {
 			s.attempt.building = o
 		}
 		return nil, snapshotError{err}
@@ -129,13 +127,13 @@ func (s *session) compareNewest(ctx context.Context) (_ *state.Resync, err error
 		return nil, snapshotError{err}
 	}
 
-	x := &comparison{session: s, snapshot: snapshot, unframed: d.unframed, result: &state.Resync{Snapshot: o.taken, Resources: resources}}
+	x := &comparison{session: s, snapshot: snapshot, unframed: unframed, result: &state.Resync{Snapshot: o.Taken, Resources: resources}}
 	switch err := x.run(ctx); {
 	case err != nil:
 		return nil, err
 	case x.result.Stopped == "":
 		// The feed goes on from the snapshot, unless it is being read already.
-		c.Time, c.Snapshot, c.Incomplete = cmp.Or(c.Time, o.taken), o.taken, ""
+		c.Time, c.Snapshot, c.Incomplete = cmp.Or(c.Time, o.Taken), o.Taken, ""
 	case c.Snapshot.IsZero():
 		c.Incomplete = cmp.Or(c.Incomplete, neverLoaded)
 	}
@@ -147,12 +145,12 @@ func (s *session) postponeResync(cause error, took time.Duration) {
 	a := &s.attempt
 	a.tries++
 	progress := Progress{Phase: Building}
-	wait := buildingBackoff.After(a.tries)
-	if !isBuilding(cause) {
+	wait := source.BuildingBackoff.After(a.tries)
+	if !source.IsBuilding(cause) {
 		progress = Progress{Phase: Failed, Error: cause.Error()}
 		wait = max(snapshotBackoff.After(a.tries), 2*took)
 	}
-	a.due = time.Now().Add(max(wait, askedWait(cause)))
+	a.due = time.Now().Add(max(wait, source.AskedWait(cause)))
 	if progress.Phase == Building && s.cursor.Time.IsZero() && a.due.Sub(a.began) < buildingGrace {
 		s.nextWalk = a.due
 	}

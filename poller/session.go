@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -80,18 +81,18 @@ func (p *Poller) open(ctx context.Context) (s *session, err error) {
 		p.update(func(status *Status) { status.LastResync = last })
 	}
 
-	p.source.direct = s.cursor.Direct
-	p.source.forgetValidators()
+	p.source.Direct = s.cursor.Direct
+	p.source.ForgetValidators()
 	if p.failures == 0 {
 		p.nextWalk = time.Time{}
 	}
-	s.fetchers = startFetchers(ctx, p.source, s.log)
+	s.fetchers = startFetchers(ctx, p.source, s.log, p.cfg.Concurrency)
 	return s, nil
 }
 
 // checkCursor starts the cursor over if it belongs to another source or another log.
 func (s *session) checkCursor(ctx context.Context) error {
-	source := hash(s.cfg.URL, s.cfg.Select).String()
+	id := s.source.ID()
 
 	var reason string
 	switch err := s.log.Verify(ctx, s.cursor.Position); {
@@ -99,7 +100,7 @@ func (s *session) checkCursor(ctx context.Context) error {
 		reason = "the log was recreated or rolled back, and past deletions cannot be rebuilt"
 	case err != nil:
 		return err
-	case s.cursor.Source == source:
+	case s.cursor.Source == id:
 		return nil
 	case s.cursor.Source != "":
 		reason = "the source has changed"
@@ -109,10 +110,10 @@ func (s *session) checkCursor(ctx context.Context) error {
 		return err
 	}
 	c := s.cursor
-	if c.Source != source || c.Since > end.Sequence {
+	if c.Source != id || c.Since > end.Sequence {
 		c.Since = end.Sequence
 	}
-	c.Source, c.Epoch, c.Position = source, rand.Text(), end
+	c.Source, c.Epoch, c.Position = id, rand.Text(), end
 	c.Time, c.LastPoll, c.Direct = time.Time{}, time.Time{}, false
 	c.Resync, c.LastResync, c.Snapshot = firstLoad, time.Now().UTC(), time.Time{}
 	if reason != "" {
@@ -143,7 +144,7 @@ func (s *session) loadFailing(ctx context.Context) error {
 		}
 		t := s.tasks.add(record.Links)
 		t.records, t.reason, t.failures, t.stored = append(t.records, record), record.Reason, 1, true
-		t.final = time.Now().Add(settleAfter)
+		t.final = time.Now().Add(source.SettleAfter)
 	}
 	return nil
 }
@@ -161,7 +162,7 @@ func (s *session) commit(ctx context.Context) error {
 	}
 	c := s.cursor
 	c.Time, c.Position = s.goal.allows(c.Time, s.tasks.oldestUnfinished()), s.writer.End()
-	c.Direct = s.source.direct
+	c.Direct = s.source.Direct
 
 	// A poll that found nothing is worth a write only now and then.
 	unchanged := *c

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -70,7 +71,7 @@ func (ts *taskSet) add(links []state.Link) *task {
 			ts.remove(other)
 			t.records = append(other.records, t.records...)
 			for key := range other.entries {
-				t.take(entry{key, other.oldest})
+				t.take(source.Entry{Key: key, Updated: other.oldest})
 			}
 		}
 		t.ids, ts.byID[id.Key()] = append(t.ids, id.Key()), t
@@ -78,13 +79,13 @@ func (ts *taskSet) add(links []state.Link) *task {
 	return t
 }
 
-func (t *task) take(e entry) {
+func (t *task) take(e source.Entry) {
 	if len(t.entries) == 0 {
-		t.entries, t.oldest = map[bridge.Key]bool{}, e.updated
-	} else if e.updated.Before(t.oldest) {
-		t.oldest = e.updated
+		t.entries, t.oldest = map[bridge.Key]bool{}, e.Updated
+	} else if e.Updated.Before(t.oldest) {
+		t.oldest = e.Updated
 	}
-	t.entries[e.key] = true
+	t.entries[e.Key] = true
 }
 
 // release returns the task's entries, for which it no longer answers.
@@ -142,19 +143,19 @@ func (ts *taskSet) anyUnfetched() bool {
 
 // schedule has a changed resource fetched now and, if another change may yet be given the
 // same timestamp, once more when that can no longer happen.
-func (s *session) schedule(c *change, d dates) *task {
-	for i := range c.links {
+func (s *session) schedule(c *source.Change, d source.Dates) *task {
+	for i := range c.Links {
 		// A date in the future would shield the resource from every snapshot.
-		if l := &c.links[i]; l.Updated.IsZero() || l.Updated.After(d.now.Add(time.Second)) {
-			l.Updated = d.now
+		if l := &c.Links[i]; l.Updated.IsZero() || l.Updated.After(d.Now.Add(time.Second)) {
+			l.Updated = d.Now
 		}
 	}
-	t := s.tasks.add(c.links)
+	t := s.tasks.add(c.Links)
 	t.version++
 	t.due, t.fetched = time.Time{}, false
-	for _, e := range c.entries {
-		if t.take(e); !d.settled(e.updated) {
-			t.final = time.Now().Add(settleAfter)
+	for _, e := range c.Entries {
+		if t.take(e); !d.Settled(e.Updated) {
+			t.final = time.Now().Add(source.SettleAfter)
 		}
 	}
 	return t

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -114,7 +115,7 @@ func (s *session) fail(ctx context.Context, t *task, cause error) error {
 		s.cfg.Logger.Warn("fragment is failing", "resource", t.links[0].Identifiers[0].IRI, "error", cause)
 	}
 	t.failures++
-	t.due = time.Now().Add(max(fragmentBackoff.After(t.failures), askedWait(cause)))
+	t.due = time.Now().Add(max(fragmentBackoff.After(t.failures), source.AskedWait(cause)))
 	t.reason = fmt.Sprintf("%.1000s", cause)
 	if t.stored {
 		return nil

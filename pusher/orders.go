@@ -6,18 +6,14 @@ import (
 	"time"
 )
 
-// orders is what an operator has asked for since the last round.
-type orders struct {
+// order is something that an operator has asked for.
+type order struct {
 	retry  bool
-	giveUp []string
+	giveUp string // a resource
 }
 
 // Retry has the next round try every parked resource again, and start any backoff anew.
-func (p *Pusher) Retry() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.orders.retry = true
-}
+func (p *Pusher) Retry() { p.orders.Add(order{retry: true}) }
 
 // GiveUp has the next round drop a parked resource, which the subscriber then lacks until it
 // changes again. It reports whether the resource is parked.
@@ -26,29 +22,21 @@ func (p *Pusher) GiveUp(resource string) bool {
 	defer p.mu.Unlock()
 	parked := slices.ContainsFunc(p.report.Parked, func(a Parked) bool { return a.Resource == resource })
 	if parked {
-		p.orders.giveUp = append(p.orders.giveUp, resource)
+		p.orders.Add(order{giveUp: resource})
 	}
 	return parked
 }
 
-func (s *session) obey(ctx context.Context) error {
-	s.mu.Lock()
-	o := s.orders
-	s.orders = orders{}
-	s.mu.Unlock()
-	if !o.retry && o.giveUp == nil {
-		return nil
-	}
-
+func (s *session) obey(ctx context.Context, o order) error {
 	if o.retry {
 		s.search.failures, s.search.blamed, s.aside.probeAt = 0, 0, time.Time{}
 		s.refreshed = time.Time{} // a replay may have been asked for
 	}
 	for _, a := range s.aside.byKey {
-		if o.retry {
+		switch {
+		case o.retry:
 			a.tries, a.due = 0, time.Time{}
-		}
-		if a.parked && slices.Contains(o.giveUp, a.Resource) {
+		case a.parked && a.Resource == o.giveUp:
 			if err := s.store.SaveGivenUp(ctx, s.cfg.Subscriber, s.cfg.Collection, *a.Parked); err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/orders"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/state"
 )
@@ -78,9 +79,10 @@ type Pusher struct {
 	trouble       error // from a failed request until one is accepted or nothing waits
 	storeFailures int
 
+	orders orders.Queue[order]
+
 	mu     sync.Mutex
 	report report
-	orders orders
 }
 
 // New returns a pusher, which does nothing until Push is called.

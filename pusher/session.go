@@ -122,7 +122,7 @@ func (p *Pusher) readCheckpoint(ctx context.Context) (*state.Checkpoint, error) 
 
 func (s *session) saveCheckpoint(ctx context.Context) error {
 	err := s.store.SaveCheckpoint(ctx, s.cfg.Subscriber, s.cfg.Collection, s.checkpoint)
-	if errors.Is(err, state.ErrConflict) {
+	if errors.Is(err, bridge.ErrConflict) {
 		return errStale
 	} else if err == nil {
 		s.refreshed, s.unconfirmed = time.Now(), nil
@@ -135,7 +135,7 @@ var errStale = errors.New("the checkpoint has changed")
 
 // prepare takes in what has happened outside since the last round.
 func (s *session) prepare(ctx context.Context) error {
-	if err := s.obey(ctx); err != nil {
+	if err := s.orders.Obey(ctx, s.obey); err != nil {
 		return err
 	}
 	if time.Since(s.refreshed) > refreshEvery {

@@ -37,7 +37,7 @@ func (s *Store) Checkpoint(ctx context.Context, subscriber, collection string) (
 	return c, s.get(ctx, key("checkpoint", subscriber, collection), c)
 }
 
-// SaveCheckpoint stores a checkpoint, or returns ErrConflict if it has changed since it was read.
+// SaveCheckpoint stores a checkpoint, or returns bridge.ErrConflict if it has changed since it was read.
 func (s *Store) SaveCheckpoint(ctx context.Context, subscriber, collection string, c *Checkpoint) error {
 	return s.update(ctx, key("checkpoint", subscriber, collection), c)
 }
@@ -56,7 +56,7 @@ func (s *Store) Rewind(ctx context.Context, subscriber, collection string, to br
 			return nil
 		}
 		c.Rewind = &to
-		if err := s.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, ErrConflict) {
+		if err := s.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, bridge.ErrConflict) {
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ func (s *Store) Cursor(ctx context.Context, collection string) (*Cursor, error) 
 	return c, s.get(ctx, key("cursor", collection), c)
 }
 
-// SaveCursor stores a cursor, or returns ErrConflict if it has changed since it was read.
+// SaveCursor stores a cursor, or returns bridge.ErrConflict if it has changed since it was read.
 func (s *Store) SaveCursor(ctx context.Context, collection string, c *Cursor) error {
 	return s.update(ctx, key("cursor", collection), c)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
@@ -96,7 +97,7 @@ func (l *Leases) change(ctx context.Context, edit func(*roster)) error {
 			edit(r)
 			err = l.store.update(ctx, rosterKey, r)
 		}
-		if errors.Is(err, ErrConflict) {
+		if errors.Is(err, bridge.ErrConflict) {
 			if err = retry.Sleep(ctx, rand.N(20*time.Millisecond)); err == nil {
 				continue
 			}

@@ -20,13 +20,8 @@ const (
 	subjects = "$KV." + bucket + "."
 )
 
-var (
-	// ErrConflict means that a record has changed since it was read.
-	ErrConflict = errors.New("the record was changed by someone else")
-
-	// ErrTakenOver means that another worker now owns a cursor or checkpoint.
-	ErrTakenOver = errors.New("another replica has taken over")
-)
+// ErrTakenOver means that another worker now owns a cursor or checkpoint.
+var ErrTakenOver = errors.New("another replica has taken over")
 
 // Store is the bucket. It is safe for concurrent use.
 type Store struct {
@@ -98,7 +93,7 @@ func decode(key string, value []byte, revision uint64, r record) error {
 	return nil
 }
 
-// update stores r if the key is as it was when r was read, and otherwise returns ErrConflict.
+// update stores r if the key is as it was when r was read, and otherwise returns bridge.ErrConflict.
 func (s *Store) update(ctx context.Context, key string, r record) error {
 	return s.write(key, r, func(value []byte) (uint64, error) {
 		if *r.stored() == 0 {
@@ -119,9 +114,7 @@ func (s *Store) write(key string, r record, publish func([]byte) (uint64, error)
 		return err
 	}
 	revision, err := publish(value)
-	if bridge.IsConflict(err) {
-		return ErrConflict
-	} else if err != nil {
+	if err != nil {
 		return fmt.Errorf("store %s: %w", key, s.conn.Explain(err))
 	}
 	*r.stored() = revision

@@ -37,7 +37,7 @@ func TestCursorMovesOnlyFromWhereItWasRead(t *testing.T) {
 		winner.Owner, winner.Time = owner, time.Now()
 		must(t, store.SaveCursor(t.Context(), "a.b", winner))
 		must(t, store.SaveCursor(t.Context(), "a.b", winner))
-		if err := store.SaveCursor(t.Context(), "a.b", loser); !errors.Is(err, state.ErrConflict) {
+		if err := store.SaveCursor(t.Context(), "a.b", loser); !errors.Is(err, bridge.ErrConflict) {
 			t.Errorf("a save after that of %s gave %v, want a conflict", owner, err)
 		}
 		if diff := cmp.Diff(winner, cursor(t, store, "a.b"), cmpopts.IgnoreUnexported(state.Cursor{})); diff != "" {
@@ -74,7 +74,7 @@ func TestConcurrentUpdatesAreNeverLost(t *testing.T) {
 			for done := 0; done < 10; {
 				c, err := store.Cursor(t.Context(), "a")
 				c.Since++
-				if err = errors.Join(err, store.SaveCursor(t.Context(), "a", c)); errors.Is(err, state.ErrConflict) {
+				if err = errors.Join(err, store.SaveCursor(t.Context(), "a", c)); errors.Is(err, bridge.ErrConflict) {
 					continue
 				}
 				done++

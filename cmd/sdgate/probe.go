@@ -15,7 +15,7 @@ import (
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/iri"
-	"github.com/sdgate/sdgate/poller"
+	"github.com/sdgate/sdgate/internal/source"
 )
 
 func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
@@ -25,12 +25,12 @@ func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
 		if poll == nil {
 			continue
 		}
-		source, err := sourceOf(env, poll)
+		polled, err := sourceOf(env, poll)
 		if err != nil {
 			return err
 		}
 		fmt.Printf("\n%s: %s\n", name, iri.Public(poll.URL))
-		if !printFindings(ctx, source, "  ") {
+		if !printFindings(ctx, polled, "  ") {
 			failed++
 		}
 	}
@@ -42,18 +42,18 @@ func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
 
 // probeURL prints a configuration file, with the findings as comments.
 func probeURL(ctx context.Context, env config.Env, address string) error {
-	source, err := sourceOf(env, &config.Poll{Settings: httpclient.Settings{URL: address, Timeout: 30 * time.Second}})
+	cfg, err := sourceOf(env, &config.Poll{Settings: httpclient.Settings{URL: address, Timeout: 30 * time.Second}})
 	if err != nil {
 		return err
 	}
-	choices, err := poller.Choices(ctx, source)
+	choices, err := source.New(cfg).Choices(ctx)
 	if err != nil {
 		return err
 	}
 	fmt.Println("collections:")
 	taken, failed := map[string]bool{}, 0
 	for _, choice := range choices {
-		if source.URL = choice.URL; !printFindings(ctx, source, "  # ") {
+		if cfg.URL = choice.URL; !printFindings(ctx, cfg, "  # ") {
 			failed++
 		}
 		literal := strings.ReplaceAll(iri.WithoutUser(choice.URL), "${", "$${") // or a source could name a secret
@@ -77,7 +77,7 @@ func isAt(link string, origin *url.URL) bool {
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // nameFor makes a name from a collection's title or address.
-func nameFor(choice poller.Choice, taken map[string]bool) string {
+func nameFor(choice source.Choice, taken map[string]bool) string {
 	words := notInName.ReplaceAllString(strings.ToLower(cmp.Or(choice.Title, path.Base(iri.Public(choice.URL)))), "-")
 	stem := cmp.Or(strings.Trim(words[:min(len(words), 50)], "-"), "collection")
 	name := stem
@@ -88,17 +88,20 @@ func nameFor(choice poller.Choice, taken map[string]bool) string {
 	return name
 }
 
-func sourceOf(env config.Env, p *config.Poll) (poller.Config, error) {
+func sourceOf(env config.Env, p *config.Poll) (source.Config, error) {
 	client, err := httpclient.New(p.Settings, 1, p.AllowHosts)
 	if err != nil {
-		return poller.Config{}, err
+		return source.Config{}, err
 	}
-	return p.Poller(env, client), nil
+	return source.Config{
+		URL: client.URL, Select: p.Collection, Types: p.Types, Client: client.Client, Timeout: p.Timeout, Redact: client.Redact,
+		NotFoundDeletes: p.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
+	}, nil
 }
 
-func printFindings(ctx context.Context, source poller.Config, margin string) (ok bool) {
+func printFindings(ctx context.Context, cfg source.Config, margin string) (ok bool) {
 	t := newTable()
-	f, err := poller.Probe(ctx, source)
+	f, err := source.New(cfg).Probe(ctx)
 	if err != nil {
 		t.row(margin+"error", err.Error())
 	} else {

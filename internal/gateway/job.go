@@ -3,6 +3,7 @@ package gateway
 import (
 	"log/slog"
 	"reflect"
+	"strings"
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/httpclient"
@@ -66,13 +67,31 @@ func (j job) client() (*httpclient.Client, error) {
 }
 
 func (j job) pollerConfig(env config.Env, client *httpclient.Client, logger *slog.Logger) poller.Config {
-	cfg := j.poll.Poller(env, client)
-	cfg.Collection, cfg.Logger = j.collection, logger
-	return cfg
+	p := j.poll
+	return poller.Config{
+		Collection: j.collection, Logger: logger,
+		URL: client.URL, Select: p.Collection, Types: p.Types,
+		Client: client.Client, Timeout: p.Timeout, Redact: client.Redact,
+		Interval: p.Interval, Overlap: p.Overlap, Concurrency: p.Concurrency,
+		Snapshot: p.Snapshot == "first", Resync: p.Resync, ScratchDir: env.DataDir,
+		NotFoundDeletes: p.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
+	}
 }
 
 func (j job) pusherConfig(client *httpclient.Client, logger *slog.Logger) pusher.Config {
-	cfg := j.push.Pusher(client)
-	cfg.Subscriber, cfg.Collection, cfg.AwaitLoad, cfg.Logger = j.subscriber, j.collection, j.polled, logger
-	return cfg
+	s := j.push
+	// The client never sees the signing keys, but the subscriber has them to repeat.
+	redact := func(text string) string {
+		for _, key := range s.SigningKeys {
+			text = strings.ReplaceAll(text, strings.TrimPrefix(key, "whsec_"), "[redacted]")
+		}
+		return client.Redact(text)
+	}
+	return pusher.Config{
+		Subscriber: j.subscriber, Collection: j.collection, Logger: logger,
+		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: redact,
+		Format: pusher.Format(s.Format), Graph: s.Graph, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
+		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
+		StartNow: s.Start == "now", AwaitLoad: j.polled, Block: s.OnReject == "block", Paused: s.Paused,
+	}
 }

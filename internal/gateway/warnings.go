@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -18,7 +19,7 @@ func clearRebuilt(ctx context.Context, store *state.Store, subscriber, collectio
 			return err
 		}
 		c.Rebuilt = time.Time{}
-		if err := store.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, state.ErrConflict) {
+		if err := store.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, bridge.ErrConflict) {
 			return err
 		}
 	}
@@ -38,7 +39,7 @@ func (g *Gateway) clearIncomplete(ctx context.Context, collection string) error 
 		if err = store.SaveCursor(ctx, collection, c); err == nil {
 			g.logger.Info("taken as complete again, as asked", "collection", collection)
 		}
-		if !errors.Is(err, state.ErrConflict) {
+		if !errors.Is(err, bridge.ErrConflict) {
 			return err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/state"
 )
 
 // received is the source in the cursor of a collection that is not polled. Such a cursor
@@ -67,7 +66,7 @@ func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
 	if *c == before {
 		return nil
 	}
-	if err := in.store.SaveCursor(ctx, in.collection, c); !errors.Is(err, state.ErrConflict) {
+	if err := in.store.SaveCursor(ctx, in.collection, c); !errors.Is(err, bridge.ErrConflict) {
 		return err
 	}
 	return nil // another replica has just done the same

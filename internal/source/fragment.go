@@ -1,4 +1,4 @@
-package poller
+package source
 
 import (
 	"cmp"
@@ -22,9 +22,9 @@ import (
 // parsing bounds the memory of parsed fragments. More at once than cores would gain nothing.
 var parsing = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
-// resource fetches a resource's present state. With several links it is gone only if
+// Fetch fetches a resource's present state. With several links it is gone only if
 // all of them say so.
-func (s *source) resource(ctx context.Context, links []state.Link, log *bridge.Log) (gone *bridge.Fragment, err error) {
+func (s *Source) Fetch(ctx context.Context, links []state.Link, log *bridge.Log) (gone *bridge.Fragment, err error) {
 	for _, link := range links {
 		f, linkErr := s.fragment(ctx, link, log.MaxBody())
 		if linkErr == nil {
@@ -41,7 +41,7 @@ func (s *source) resource(ctx context.Context, links []state.Link, log *bridge.L
 	return gone, nil
 }
 
-func (s *source) fragment(ctx context.Context, link state.Link, limit int64) (f *bridge.Fragment, err error) {
+func (s *Source) fragment(ctx context.Context, link state.Link, limit int64) (f *bridge.Fragment, err error) {
 	if link.URL == "" {
 		return nil, errors.New("its entry has no link to a fragment")
 	}
@@ -78,7 +78,7 @@ func meansGone(status int, notFoundDeletes bool) bool {
 	return status == http.StatusNoContent || status == http.StatusGone || status == http.StatusNotFound && notFoundDeletes
 }
 
-func (s *source) read(ctx context.Context, resp *http.Response, link state.Link, limit int64) (*bridge.Fragment, error) {
+func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link, limit int64) (*bridge.Fragment, error) {
 	body, err := io.ReadAll(limitedBody(resp, limit))
 	if isTooLarge(err) {
 		return nil, fmt.Errorf("the fragment is over the NATS max_payload of %d bytes", limit)

@@ -1,4 +1,4 @@
-package poller
+package source
 
 import (
 	"context"
@@ -15,7 +15,8 @@ import (
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
-var errLoop = errors.New("its next link leads in a loop, so later changes may be out of reach; the cursor is held")
+// ErrLoop means that a walk was ended because it would have gone on for ever.
+var ErrLoop = errors.New("its next link leads in a loop, so later changes may be out of Reach; the cursor is held")
 
 // A feed with a new next link on every page is in a loop after this many pages in a row
 // that are empty, or that repeat an earlier one. A few repeats prove nothing: a resource
@@ -32,7 +33,7 @@ type page struct {
 	now           time.Time // at the source
 }
 
-func (s *source) page(ctx context.Context, address string, header http.Header) (p page, err error) {
+func (s *Source) page(ctx context.Context, address string, header http.Header) (p page, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	conditional := len(header) > 0
@@ -60,12 +61,12 @@ func (s *source) page(ctx context.Context, address string, header http.Header) (
 	return p, err
 }
 
-func (s *source) xmlOptions(contentType string) strictxml.Options {
+func (s *Source) xmlOptions(contentType string) strictxml.Options {
 	return strictxml.Options{Charset: sdshare.Param(contentType, "charset"), MaxDepth: s.MaxXMLDepth}
 }
 
 // follow gives each the page at address, which has been read, and every page after it.
-func (s *source) follow(ctx context.Context, address string, p page, since time.Time, each func(page)) (err error) {
+func (s *Source) follow(ctx context.Context, address string, p page, since time.Time, each func(page)) (err error) {
 	visited, contents, empty, repeated := map[string]bool{}, map[bridge.Key]bool{}, 0, 0
 	for {
 		visited[address] = true
@@ -82,7 +83,7 @@ func (s *source) follow(ctx context.Context, address string, p page, since time.
 			contents[sum], empty, repeated = true, 0, 0
 		}
 		if address = carrySince(p.Next, since); visited[address] || empty > maxEmptyPages || repeated > maxRepeatedPages {
-			return fmt.Errorf("feed %s: %w", iri.Public(address), errLoop)
+			return fmt.Errorf("feed %s: %w", iri.Public(address), ErrLoop)
 		}
 		if p, err = s.page(ctx, address, http.Header{}); err != nil {
 			return err
@@ -91,7 +92,7 @@ func (s *source) follow(ctx context.Context, address string, p page, since time.
 }
 
 // entries returns the entries on all pages of a feed.
-func (s *source) entries(ctx context.Context, address string, first page) (all []sdshare.Entry, err error) {
+func (s *Source) entries(ctx context.Context, address string, first page) (all []sdshare.Entry, err error) {
 	err = s.follow(ctx, address, first, time.Time{}, func(p page) { all = append(all, p.Entries...) })
 	return all, err
 }
@@ -140,12 +141,13 @@ type validators struct {
 // from its newest entry, which hides a change that appears late.
 const trustModified = 5
 
-func (s *source) forgetValidators() { s.validators = validators{} }
+// ForgetValidators has the next walk read the feed even if it has not been modified.
+func (s *Source) ForgetValidators() { s.validators = validators{} }
 
 func validatorsOf(address string, p page) validators {
 	v := validators{address: address, etag: p.header.Get("ETag")}
 	// Within its own second, Last-Modified cannot tell two versions apart.
-	if modified, err := http.ParseTime(p.header.Get("Last-Modified")); err == nil && p.now.Sub(modified) >= settleAfter {
+	if modified, err := http.ParseTime(p.header.Get("Last-Modified")); err == nil && p.now.Sub(modified) >= SettleAfter {
 		v.modified = p.header.Get("Last-Modified")
 	}
 	return v

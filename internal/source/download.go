@@ -1,4 +1,4 @@
-package poller
+package source
 
 import (
 	"bufio"
@@ -19,15 +19,18 @@ import (
 // maxChunkTries is how often a chunk may answer 202 before the download starts over.
 const maxChunkTries = 10
 
-// offer is a snapshot, as the snapshots feed lists it.
-type offer struct {
+// BuildingBackoff is how long to wait for a snapshot that answers 202.
+var BuildingBackoff = retry.Backoff{First: time.Second, Last: 30 * time.Second}
+
+// Offer is a snapshot, as the snapshots feed lists it.
+type Offer struct {
 	link   sdshare.Link
-	taken  time.Time // by the source's clock; zero if its date cannot be read
-	prefix string
+	Taken  time.Time // by the source's clock; zero if its date cannot be read
+	Prefix string
 }
 
-// newestSnapshot returns nil if the source offers none.
-func (s *source) newestSnapshot(ctx context.Context) (*offer, error) {
+// NewestSnapshot returns nil if the source offers none. The feeds must have been found.
+func (s *Source) NewestSnapshot(ctx context.Context) (*Offer, error) {
 	address := s.feeds.snapshots
 	if address == "" {
 		return nil, nil
@@ -41,9 +44,9 @@ func (s *source) newestSnapshot(ctx context.Context) (*offer, error) {
 		return nil, err
 	}
 	newest := slices.MaxFunc(entries, func(a, b sdshare.Entry) int { return a.Updated.Compare(b.Updated) })
-	o := &offer{taken: newest.Updated, prefix: first.Prefix}
-	if o.taken.After(first.now) {
-		o.taken = first.now
+	o := &Offer{Taken: newest.Updated, Prefix: first.Prefix}
+	if o.Taken.After(first.now) {
+		o.Taken = first.now
 	}
 
 	link, found := newest.Link(sdshare.ChunkedSnapshot)
@@ -53,34 +56,38 @@ func (s *source) newestSnapshot(ctx context.Context) (*offer, error) {
 	if o.link = link; !found {
 		return nil, fmt.Errorf("feed %s: its newest entry has no link to a snapshot", iri.Public(address))
 	}
-	if o.prefix == "" {
+	if o.Prefix == "" {
 		// Local ids must resolve as they do in the fragments feed.
 		p, err := s.page(ctx, withSince(s.feeds.fragments, first.now), http.Header{})
 		if err != nil {
 			return nil, err
 		}
-		o.prefix = cmp.Or(p.Prefix, iri.Public(s.feeds.collection))
+		o.Prefix = cmp.Or(p.Prefix, iri.Public(s.feeds.collection))
 	}
 	return o, nil
 }
 
-// isBuilding reports whether an error is a snapshot's 202.
-func isBuilding(err error) bool {
-	e, ok := errors.AsType[*statusError](err)
-	return ok && e.status == http.StatusAccepted
+// IsBuilding reports whether an error is a snapshot's 202.
+func IsBuilding(err error) bool { return StatusOf(err) == http.StatusAccepted }
+
+// Download reads an offer into a snapshot. It is unframed if a cut in some document would
+// have gone unnoticed. The total of progress is zero if it is unknown.
+func (s *Source) Download(ctx context.Context, o *Offer, into *sdshare.Snapshot, progress func(read, total int64)) (unframed bool, err error) {
+	d := &download{Source: s, snapshot: into, progress: progress}
+	err = d.all(ctx, o)
+	return d.unframed, err
 }
 
-// download reads an offer into a snapshot.
 type download struct {
-	*source
+	*Source
 	snapshot *sdshare.Snapshot
-	progress func(read, total int64) // total is zero if it is unknown
+	progress func(read, total int64)
 
 	read, total int64
-	unframed    bool // a cut in some document would have gone unnoticed
+	unframed    bool
 }
 
-func (d *download) all(ctx context.Context, o *offer) error {
+func (d *download) all(ctx context.Context, o *Offer) error {
 	if o.link.Rel != sdshare.ChunkedSnapshot {
 		return d.document(ctx, o.link, true)
 	}
@@ -98,8 +105,8 @@ func (d *download) all(ctx context.Context, o *offer) error {
 			return fmt.Errorf("feed %s: entry %.100q has no link to a chunk", iri.Public(o.link.URL), chunk.ID)
 		}
 		err := d.document(ctx, link, false)
-		for try := 1; isBuilding(err) && d.read > 0 && try < maxChunkTries; try++ {
-			if err = retry.Sleep(ctx, buildingBackoff.After(try)); err == nil {
+		for try := 1; IsBuilding(err) && d.read > 0 && try < maxChunkTries; try++ {
+			if err = retry.Sleep(ctx, BuildingBackoff.After(try)); err == nil {
 				err = d.document(ctx, link, false)
 			}
 		}

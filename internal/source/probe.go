@@ -1,4 +1,4 @@
-package poller
+package source
 
 import (
 	"cmp"
@@ -28,8 +28,7 @@ type Choice struct {
 }
 
 // Choices returns the collections of an overview feed. Any other feed is its own one choice.
-func Choices(ctx context.Context, cfg Config) (choices []Choice, err error) {
-	s := newSource(cfg)
+func (s *Source) Choices(ctx context.Context) (choices []Choice, err error) {
 	first, err := s.page(ctx, s.URL, http.Header{})
 	if err != nil {
 		return nil, err
@@ -46,9 +45,8 @@ func Choices(ctx context.Context, cfg Config) (choices []Choice, err error) {
 	return choices, err
 }
 
-// Probe contacts a source, and stores nothing. An error means that it cannot be polled.
-func Probe(ctx context.Context, cfg Config) (f Findings, err error) {
-	s := newSource(cfg)
+// Probe makes a few requests. An error means that it cannot be polled.
+func (s *Source) Probe(ctx context.Context) (f Findings, err error) {
 	if err := s.discover(ctx); err != nil {
 		return f, err
 	}
@@ -76,17 +74,17 @@ func Probe(ctx context.Context, cfg Config) (f Findings, err error) {
 			f.Formats = append(f.Formats, link.Type)
 		}
 	}
-	var w walk
+	var w Walk
 	w.add(e, cmp.Or(first.Prefix, iri.Public(s.feeds.collection)), s.Types)
 	f.Fragment = "one was fetched, and is valid"
-	if _, err := s.fragment(ctx, w.listings[0].Link, s.MaxPageBytes); err != nil {
+	if _, err := s.fragment(ctx, w.Listings[0].Link, s.MaxPageBytes); err != nil {
 		f.Fragment = "one could not be had: " + err.Error()
 	}
 	return f, nil
 }
 
 // probeSince asks for what is newer than some entries, and sees whether they are listed still.
-func (s *source) probeSince(ctx context.Context, first page) string {
+func (s *Source) probeSince(ctx context.Context, first page) string {
 	var oldest time.Time
 	for _, e := range first.Entries {
 		if oldest.IsZero() || !e.Updated.IsZero() && e.Updated.Before(oldest) {
@@ -108,10 +106,10 @@ func (s *source) probeSince(ctx context.Context, first page) string {
 }
 
 // probeSnapshot asks for the snapshot, and reads none of it.
-func (s *source) probeSnapshot(ctx context.Context) string {
+func (s *Source) probeSnapshot(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	o, err := s.newestSnapshot(ctx)
+	o, err := s.NewestSnapshot(ctx)
 	if o == nil && err == nil {
 		return "none, so subscribers get only what the fragments feed still lists"
 	}
@@ -127,10 +125,10 @@ func (s *source) probeSnapshot(ctx context.Context) string {
 		})
 	}
 	switch {
-	case err != nil && !isBuilding(err):
+	case err != nil && !IsBuilding(err):
 		return "cannot be had: " + err.Error()
 	case o.link.Rel == sdshare.ChunkedSnapshot:
-		return "chunked, dated " + o.taken.UTC().Format(time.RFC3339)
+		return "chunked, dated " + o.Taken.UTC().Format(time.RFC3339)
 	}
-	return cmp.Or(o.link.Type, "of no stated type") + ", dated " + o.taken.UTC().Format(time.RFC3339)
+	return cmp.Or(o.link.Type, "of no stated type") + ", dated " + o.Taken.UTC().Format(time.RFC3339)
 }

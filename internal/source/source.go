@@ -1,4 +1,6 @@
-package poller
+// Package source is the SDShare client. It reads a server's feeds, fragments and snapshots,
+// and says what they mean. What to fetch and when is left to package poller.
+package source
 
 import (
 	"context"
@@ -13,20 +15,40 @@ import (
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
-// source is the upstream server.
-type source struct {
+// Config says where a source is, and how far it is believed.
+type Config struct {
+	URL    string   // an overview, collection or fragments feed
+	Select string   // which collection of an overview
+	Types  []string // media types to prefer
+
+	Client  *http.Client
+	Timeout time.Duration       // for one feed page or fragment
+	Redact  func(string) string // if set, removes secrets from what the source says
+
+	NotFoundDeletes bool
+	MaxPageBytes    int64
+	MaxXMLDepth     int
+}
+
+// Source is one collection on a server. Only Fetch is safe for concurrent use.
+type Source struct {
 	Config
+	Direct bool // URL was found to be the fragments feed itself
+
 	feeds      *feeds // nil until they are found, and after a failed walk
-	direct     bool   // URL was found to be the fragments feed itself
 	validators validators
 }
 
-func newSource(cfg Config) *source {
+// New returns a source, and makes no request.
+func New(cfg Config) *Source {
 	if cfg.Redact == nil {
 		cfg.Redact = func(s string) string { return s }
 	}
-	return &source{Config: cfg}
+	return &Source{Config: cfg}
 }
+
+// ID is the same for as long as the same collection is polled, and shows no secret.
+func (s *Source) ID() string { return hash(s.URL, s.Select).String() }
 
 // statusError is an answer other than the one hoped for.
 type statusError struct {
@@ -47,8 +69,16 @@ func unexpected(resp *http.Response) error {
 	return &statusError{resp.StatusCode, retry.Asked(resp.Header)}
 }
 
-// askedWait returns the wait that the source asked for along with an error, or zero.
-func askedWait(err error) time.Duration {
+// StatusOf returns the HTTP status that caused an error, or zero.
+func StatusOf(err error) int {
+	if e, ok := errors.AsType[*statusError](err); ok {
+		return e.status
+	}
+	return 0
+}
+
+// AskedWait returns the wait that the source asked for along with an error, or zero.
+func AskedWait(err error) time.Duration {
 	if e, ok := errors.AsType[*statusError](err); ok {
 		return e.wait
 	}
@@ -64,7 +94,7 @@ type requestError struct {
 func (e *requestError) Error() string { return e.text }
 func (e *requestError) Unwrap() error { return e.cause }
 
-func (s *source) failed(address string, err error) error {
+func (s *Source) failed(address string, err error) error {
 	err = httpclient.Cause(err)
 	cause := s.Redact(err.Error())
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -76,7 +106,7 @@ func (s *source) failed(address string, err error) error {
 }
 
 // get sends a request and gives the response to read. The context bounds both.
-func (s *source) get(ctx context.Context, address string, header http.Header, read func(*http.Response) error) error {
+func (s *Source) get(ctx context.Context, address string, header http.Header, read func(*http.Response) error) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return s.failed(address, err)

@@ -1,4 +1,4 @@
-package poller
+package source
 
 import (
 	"context"
@@ -23,12 +23,18 @@ type feeds struct {
 	first *page
 }
 
+// Rediscover finds the feeds again, since they may have moved.
+func (s *Source) Rediscover(ctx context.Context) error {
+	s.feeds = nil
+	return s.discover(ctx)
+}
+
 // discover finds the feeds, from whichever kind of feed the configured URL is.
-func (s *source) discover(ctx context.Context) error {
+func (s *Source) discover(ctx context.Context) error {
 	if s.feeds != nil {
 		return nil
 	}
-	if s.direct {
+	if s.Direct {
 		// Reading it without since, only to learn its kind, could fetch all its history.
 		s.feeds = &feeds{collection: s.URL, fragments: s.URL}
 		return nil
@@ -40,7 +46,7 @@ func (s *source) discover(ctx context.Context) error {
 			return err
 		}
 		if address == s.URL && !isDirectory(first.Entries) {
-			s.feeds, s.direct = &feeds{collection: address, fragments: address, first: &first}, true
+			s.feeds, s.Direct = &feeds{collection: address, fragments: address, first: &first}, true
 			return nil
 		}
 		entries, err := s.entries(ctx, address, first)

@@ -1,0 +1,46 @@
+package source
+
+import "time"
+
+const (
+	// SettleAfter is how long a timestamp may go on being given to new changes after it
+	// was first listed: a whole second, and a margin.
+	SettleAfter = 2 * time.Second
+	// longAgo is more than any wrong time zone can explain.
+	longAgo = 27 * time.Hour
+)
+
+// Dates is what a walk showed of time at the source.
+type Dates struct {
+	Now    time.Time // the source's own time when the walk began
+	newest time.Time // the newest entry that is not in the future
+}
+
+func (d *Dates) see(updated time.Time) {
+	// Date is in whole seconds.
+	if updated.After(d.newest) && updated.Before(d.Now.Add(time.Second)) {
+		d.newest = updated
+	}
+}
+
+// Reach returns where a whole walk lets the cursor go. It goes by the entries, since their
+// clock may not be the one behind Date, but never past the source's own time.
+func (d Dates) Reach(cursor time.Time) time.Time {
+	if d.newest.After(cursor) {
+		cursor = d.newest
+	}
+	if cursor.After(d.Now) {
+		return d.Now
+	}
+	return cursor
+}
+
+// believable reports whether a date says anything of an entry's place among the others.
+func (d Dates) believable(updated time.Time) bool {
+	return !updated.IsZero() && updated.Sub(d.Now) <= longAgo
+}
+
+// Settled reports whether no further change can be given this timestamp.
+func (d Dates) Settled(updated time.Time) bool {
+	return !updated.IsZero() && (d.newest.Sub(updated) >= SettleAfter || d.Now.Sub(updated) > longAgo)
+}
