@@ -5,16 +5,17 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 // withGaps logs a=1 c=1 b=2 d=, among replaced fragments and control messages.
 func withGaps(t *testing.T) (*rig, []*bridge.Fragment) {
 	r := embedded(t)
 	r.append("b=0 a=1 d=1")
-	must(t, r.writer.Fence(t.Context()))
+	sdtest.Must(t, r.writer.Fence(t.Context()))
 	r.append("b=1 c=1")
 	r.append("b=2 d=")
-	must(t, r.writer.MarkLoaded(t.Context()))
+	sdtest.Must(t, r.writer.MarkLoaded(t.Context()))
 	r.expect("a=1 c=1 b=2 d=")
 	return r, r.read(bridge.Position{})
 }
@@ -25,7 +26,7 @@ func TestBacklogCountsFragmentsAndNotSequences(t *testing.T) {
 	for i := range len(all) + 1 {
 		want := bridge.Backlog{Count: uint64(len(all) - i)}
 		got, err := r.Backlog(t.Context(), after)
-		if must(t, err); i < len(all) {
+		if sdtest.Must(t, err); i < len(all) {
 			want.Oldest, after = all[i].Position.Logged, all[i].Position
 		}
 		if got.Count != want.Count || !got.Oldest.Equal(want.Oldest) {
@@ -42,7 +43,7 @@ func TestSeekFindsWhatWasLoggedAtOrAfterATime(t *testing.T) {
 	check := func(at time.Time, want []*bridge.Fragment) {
 		t.Helper()
 		position, err := r.Seek(t.Context(), at)
-		must(t, err)
+		sdtest.Must(t, err)
 		if got := shorthand(r.read(position)); got != shorthand(want) {
 			t.Errorf("from %s the log holds %q, want %q", at, got, shorthand(want))
 		}
@@ -58,9 +59,9 @@ func TestSeekFindsWhatWasLoggedAtOrAfterATime(t *testing.T) {
 func TestAnEmptyLogHasNoBacklogAndSeeksToItsBeginning(t *testing.T) {
 	r := embedded(t)
 	backlog, err := r.Backlog(t.Context(), bridge.Position{})
-	must(t, err)
+	sdtest.Must(t, err)
 	position, err := r.Seek(t.Context(), time.Now())
-	if must(t, err); backlog != (bridge.Backlog{}) || position != (bridge.Position{Log: r.ID()}) {
+	if sdtest.Must(t, err); backlog != (bridge.Backlog{}) || position != (bridge.Position{Log: r.ID()}) {
 		t.Errorf("the backlog is %v and the position %v", backlog, position)
 	}
 }

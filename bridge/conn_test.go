@@ -1,8 +1,11 @@
 package bridge_test
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -16,7 +19,7 @@ import (
 func connect(t *testing.T, opts bridge.Options) *bridge.Conn {
 	t.Helper()
 	conn, err := bridge.Connect(opts)
-	must(t, err)
+	sdtest.Must(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -25,14 +28,14 @@ func TestDataDirectoryHasOneUserAndOutlastsIt(t *testing.T) {
 	t.Parallel()
 	opts := bridge.Options{Dir: t.TempDir()}
 	first := open(t, connect(t, opts))
-	must(t, first.conn.Check(t.Context()))
+	sdtest.Must(t, first.conn.Check(t.Context()))
 	first.append("a=1")
 	_, err := bridge.Connect(opts)
 	expectText(t, err, opts.Dir+" is in use by another sdgate")
 
 	first.conn.Close()
 	second := open(t, connect(t, opts))
-	must(t, second.Verify(t.Context(), first.writer.End()))
+	sdtest.Must(t, second.Verify(t.Context(), first.writer.End()))
 	second.expect("a=1")
 }
 
@@ -42,6 +45,29 @@ func TestServerWithoutJetStreamIsIncompatible(t *testing.T) {
 	err := connect(t, bridge.Options{URL: nats.URL}).Check(t.Context())
 	expectError(t, err, bridge.ErrIncompatible)
 	expectText(t, err, "--jetstream")
+}
+
+func TestServerWithoutAtomicBatchesIsIncompatible(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	sdtest.Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() { // as much of an older server as it takes to connect
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer func() { _ = client.Close() }()
+		_, _ = io.WriteString(client, `INFO {"version":"2.11.9","jetstream":true,"headers":true,"max_payload":1048576}`+"\r\n")
+		for lines := bufio.NewScanner(client); lines.Scan(); {
+			if lines.Text() == "PING" {
+				_, _ = io.WriteString(client, "PONG\r\n")
+			}
+		}
+	}()
+	err = connect(t, bridge.Options{URL: listener.Addr().String()}).Check(t.Context())
+	expectError(t, err, bridge.ErrIncompatible)
+	expectText(t, err, "2.11.9, and sdgate needs 2.12")
 }
 
 func TestWaitsForAServerThatIsAway(t *testing.T) {
@@ -76,7 +102,7 @@ func TestNewerAndForeignStreamsAreRefused(t *testing.T) {
 		cfg := r.stream().CachedInfo().Config
 		cfg.Metadata["sdgate.format"] = format
 		_, err := r.conn.JetStream().UpdateStream(t.Context(), cfg)
-		must(t, err)
+		sdtest.Must(t, err)
 		_, err = r.conn.Log(t.Context(), collection)
 		expectError(t, err, bridge.ErrIncompatible)
 		expectText(t, err, want)

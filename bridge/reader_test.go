@@ -34,7 +34,7 @@ func TestReaderResumesFollowsAndSkipsControlMessages(t *testing.T) {
 		t.Errorf("%d are pending, want 1", reader.Pending())
 	}
 	expectNext(t, reader, "d=1")
-	must(t, r.writer.MarkLoaded(t.Context()))
+	sdtest.Must(t, r.writer.MarkLoaded(t.Context()))
 	if mark, err := r.Loaded(t.Context()); err != nil || mark.Sequence != 5 {
 		t.Errorf("the load is marked at %+v (%v), want 5", mark, err)
 	}
@@ -54,7 +54,7 @@ func TestReaderGoesOnAfterLosingItsConsumerOrItsServer(t *testing.T) {
 	r.append("a=1")
 	expectNext(t, reader, "a=1")
 
-	must(t, r.stream().DeleteConsumer(t.Context(), <-r.stream().ConsumerNames(t.Context()).Name()))
+	sdtest.Must(t, r.stream().DeleteConsumer(t.Context(), <-r.stream().ConsumerNames(t.Context()).Name()))
 	r.append("b=1")
 	expectNext(t, reader, "b=1")
 
@@ -89,7 +89,7 @@ func TestRecreatedLogIsNoticed(t *testing.T) {
 	defer reader.Close()
 	expectNext(t, reader, "a=1")
 
-	must(t, old.conn.JetStream().DeleteStream(t.Context(), streamName))
+	sdtest.Must(t, old.conn.JetStream().DeleteStream(t.Context(), streamName))
 	r := open(t, old.conn)
 	r.append("b=1")
 	expectError(t, r.Verify(t.Context(), old.writer.End()), bridge.ErrLost)
@@ -134,7 +134,7 @@ func TestRolledBackLogIsNoticed(t *testing.T) {
 	expectError(t, r.Verify(t.Context(), lost), bridge.ErrLost)
 	_, err := reader.Next(t.Context(), sdtest.Patience)
 	expectError(t, err, bridge.ErrLost)
-	must(t, r.Verify(t.Context(), kept))
+	sdtest.Must(t, r.Verify(t.Context(), kept))
 }
 
 func TestReplacedPositionsStayValid(t *testing.T) {
@@ -143,7 +143,7 @@ func TestReplacedPositionsStayValid(t *testing.T) {
 	all := r.read(bridge.Position{})
 	r.append("r0=2 r7=2 r8=2 r9=2 r19=2")
 	for _, f := range all {
-		must(t, r.Verify(t.Context(), f.Position))
+		sdtest.Must(t, r.Verify(t.Context(), f.Position))
 	}
 }
 
@@ -154,7 +154,7 @@ func TestForeignAndNewerMessagesAreRefused(t *testing.T) {
 		r := open(t, conn)
 		subject := "sdgate.log.some=things." + r.ID() + "." + bridge.Key{}.String()
 		_, err := conn.JetStream().PublishMsg(t.Context(), &nats.Msg{Subject: subject, Header: nats.Header{"Sdgate": {header}}})
-		must(t, err)
+		sdtest.Must(t, err)
 		_, err = r.Reader(bridge.Position{}).Next(t.Context(), 0)
 		expectText(t, err, want)
 	}

@@ -46,17 +46,10 @@ func open(t *testing.T, conn *bridge.Conn) *rig {
 func openNamed(t *testing.T, conn *bridge.Conn, name string) *rig {
 	t.Helper()
 	log, err := conn.Log(t.Context(), name)
-	must(t, err)
+	sdtest.Must(t, err)
 	writer, err := log.Writer(t.Context())
-	must(t, err)
+	sdtest.Must(t, err)
 	return &rig{log, t, name, conn, writer}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func expectError(t *testing.T, err, want error) {
@@ -106,7 +99,7 @@ func shorthand(all []*bridge.Fragment) string {
 func (r *rig) append(shorthand string) int {
 	r.t.Helper()
 	n, err := r.writer.Append(r.t.Context(), fragments(shorthand))
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 	return n
 }
 
@@ -116,7 +109,7 @@ func (r *rig) read(after bridge.Position) (all []*bridge.Fragment) {
 	defer reader.Close()
 	for {
 		f, err := reader.Next(r.t.Context(), 0)
-		if must(r.t, err); f == nil {
+		if sdtest.Must(r.t, err); f == nil {
 			return all
 		}
 		all = append(all, f)
@@ -133,7 +126,7 @@ func (r *rig) expect(want string) {
 func (r *rig) stream() jetstream.Stream {
 	r.t.Helper()
 	stream, err := r.conn.JetStream().Stream(r.t.Context(), streamName)
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 	return stream
 }
 

@@ -24,10 +24,10 @@ func TestFragmentIsReadAsItWasAppended(t *testing.T) {
 		Origin: bridge.FromPush, Via: []string{"another"}, Digest: bridge.Key{1, 2}, Body: []byte{0, '\r', '\n', 255},
 	}
 	_, err := r.writer.Append(t.Context(), []*bridge.Fragment{want})
-	must(t, err)
+	sdtest.Must(t, err)
 	want.Position = r.writer.End()
 	got, err := r.Get(t.Context(), want.Key())
-	must(t, err)
+	sdtest.Must(t, err)
 	if diff := cmp.Diff([]*bridge.Fragment{want, want}, append(r.read(bridge.Position{}), got)); diff != "" {
 		t.Error(diff)
 	}
@@ -121,7 +121,7 @@ func TestWritersThatTakeTurnsAgreeWithAModel(t *testing.T) {
 			}
 		}
 		r := writers[random.IntN(2)]
-		must(t, r.writer.CatchUp(t.Context()))
+		sdtest.Must(t, r.writer.CatchUp(t.Context()))
 		r.append(strings.Join(words, " "))
 		if r.expect(shorthand(model)); t.Failed() {
 			t.Fatalf("after %v", words)
@@ -165,10 +165,10 @@ func TestLargestFragmentsTravel(t *testing.T) {
 		}
 	}
 	_, err := r.writer.Append(t.Context(), large)
-	must(t, err)
-	must(t, r.Verify(t.Context(), r.writer.End()))
+	sdtest.Must(t, err)
+	sdtest.Must(t, r.Verify(t.Context(), r.writer.End()))
 	got, err := r.Get(t.Context(), large[0].Key())
-	must(t, err)
+	sdtest.Must(t, err)
 	if shorthand(append(r.read(bridge.Position{}), got)) != shorthand(append(large, large[0])) {
 		t.Error("the fragments were not read as they were appended")
 	}
@@ -182,7 +182,7 @@ func TestWhatPassesCheckCanReplaceAResourcePerIdentifier(t *testing.T) {
 		merged.Identifiers = merged.Identifiers[1:]
 	}
 	_, err := r.writer.Append(t.Context(), []*bridge.Fragment{merged})
-	must(t, err)
+	sdtest.Must(t, err)
 	if got, want := len(r.read(bridge.Position{})), 1200-len(merged.Identifiers)+1; got != want {
 		t.Errorf("the log holds %d resources, want %d", got, want)
 	}
@@ -199,7 +199,7 @@ func TestWriterThatIsBehindIsRefusedUntilItCatchesUp(t *testing.T) {
 		expectError(t, err, bridge.ErrConflict)
 	}
 	r.expect("a=2")
-	must(t, r.writer.CatchUp(t.Context()))
+	sdtest.Must(t, r.writer.CatchUp(t.Context()))
 	r.append("a=1 b=1")
 	r.expect("a=1 b=1")
 }
@@ -208,7 +208,7 @@ func TestFenceShutsOutTheWriterBefore(t *testing.T) {
 	old := embedded(t)
 	r := open(t, old.conn)
 	old.append("a=1")
-	must(t, r.writer.Fence(t.Context()))
+	sdtest.Must(t, r.writer.Fence(t.Context()))
 	_, err := old.writer.Append(t.Context(), fragments("a=late"))
 	expectError(t, err, bridge.ErrConflict)
 	if n := r.append("a=1"); n != 0 {

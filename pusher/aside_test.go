@@ -1,6 +1,7 @@
 package pusher
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,7 +25,7 @@ func TestANamedEntryIsParkedAfterThreeTriesAndOneMore(t *testing.T) {
 	r.expectCheckpoint(1)
 
 	_, err := r.request()
-	must(t, err)
+	sdtest.Must(t, err)
 	r.expectSent("!b=bad")
 	r.expectParked("b")
 	r.expectCheckpoint(3)
@@ -73,7 +74,7 @@ func TestASuspectOutlastsARestart(t *testing.T) {
 	r.restart()
 	r.sub.Respond(nil)
 	r.catchUp()
-	expect(t, "the state", r.sub.State(), map[string]string{base + "a": "bad", base + "b": "1"})
+	sdtest.Expect(t, "the state", r.sub.State(), map[string]string{base + "a": "bad", base + "b": "1"})
 }
 
 func TestHalvingFindsAnEntryThatIsNotNamed(t *testing.T) {
@@ -163,11 +164,11 @@ func (r *rig) parkMany(count int) {
 	defer reader.Close()
 	for range count {
 		f, err := reader.Next(r.t.Context(), sdtest.Patience)
-		must(r.t, err)
+		sdtest.Must(r.t, err)
 		record := &state.Parked{Key: f.Key(), Resource: f.Identifiers[0].IRI, Position: f.Position}
-		must(r.t, r.store.SaveParked(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection, record))
+		sdtest.Must(r.t, r.store.SaveParked(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection, record))
 	}
-	must(r.t, r.store.SaveCheckpoint(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection, &state.Checkpoint{Owner: "earlier", Position: r.writer.End()}))
+	sdtest.Must(r.t, r.store.SaveCheckpoint(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection, &state.Checkpoint{Owner: "earlier", Position: r.writer.End()}))
 	r.refuseBad(500, true)
 }
 
@@ -187,7 +188,7 @@ func TestDeliveryBlocksPastAThousandParked(t *testing.T) {
 	r.parkMany(999)
 	r.put("last=bad a=1")
 	r.catchUp()
-	expect(t, "the number parked", r.status().ParkedCount, 1000)
+	sdtest.Expect(t, "the number parked", r.status().ParkedCount, 1000)
 
 	r.put("over=bad b=1")
 	_, err := r.until("a block", func() bool { return r.report.State == Blocked })
@@ -196,7 +197,7 @@ func TestDeliveryBlocksPastAThousandParked(t *testing.T) {
 
 	r.GiveUp(base + "last")
 	r.catchUp()
-	expect(t, "the state", r.sub.State(), map[string]string{base + "a": "1", base + "b": "1"})
+	sdtest.Expect(t, "the state", r.sub.State(), map[string]string{base + "a": "1", base + "b": "1"})
 }
 
 func TestBlockWaitsAtARejectedEntry(t *testing.T) {
@@ -207,7 +208,7 @@ func TestBlockWaitsAtARejectedEntry(t *testing.T) {
 	pause, err := r.request()
 	expectPause(t, pause, 32*firstPause)
 	expectText(t, err, base+"a", "onReject is block")
-	expect(t, "the state", r.status().State, Blocked)
+	sdtest.Expect(t, "the state", r.status().State, Blocked)
 	r.expectSent(slices.Repeat([]string{"!a=bad b=1"}, 6)...)
 	r.expectParked()
 
@@ -222,10 +223,23 @@ func TestGiveUpDropsAParkedResourceAndItsTrouble(t *testing.T) {
 	r.answer(sdtest.Response{Status: http.StatusServiceUnavailable})
 	r.Retry()
 	r.requests(1)
-	expect(t, "giving up what is not parked", r.GiveUp(base+"b"), false)
-	expect(t, "giving up", r.GiveUp(base+"a"), true)
+	sdtest.Expect(t, "giving up what is not parked", r.GiveUp(base+"b"), false)
+	sdtest.Expect(t, "giving up", r.GiveUp(base+"a"), true)
 	r.round()
 	r.expectSent("!a=bad")
 	r.expectParked()
-	expect(t, "the state", r.status().State, Current)
+	sdtest.Expect(t, "the state", r.status().State, Current)
+}
+
+func TestAGiveUpOutlastsAnErrorOfTheStore(t *testing.T) {
+	r := newRig(t)
+	r.parkBad("a=bad b=1")
+	r.GiveUp(base + "a")
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := r.Push(ended); err == nil {
+		t.Fatal("the round did not fail")
+	}
+	r.round()
+	r.expectParked()
 }

@@ -35,7 +35,7 @@ func TestFits(t *testing.T) {
 		if c.first != nil {
 			q.add(c.first)
 		}
-		expect(t, name, q.fits(c.next, envelope+100), c.want)
+		sdtest.Expect(t, name, q.fits(c.next, envelope+100), c.want)
 	}
 }
 
@@ -44,7 +44,7 @@ func TestBatchesAreBoundedByEntries(t *testing.T) {
 	r.put("a=1 b=1 c=1 d=1 e=1")
 	r.catchUp()
 	r.expectSent("a=1 b=1", "c=1 d=1", "e=1")
-	expect(t, "the type", r.sub.Batches()[0].Request.Header.Get("Content-Type"), "application/atom+xml; charset=utf-8")
+	sdtest.Expect(t, "the type", r.sub.Batches()[0].Request.Header.Get("Content-Type"), "application/atom+xml; charset=utf-8")
 }
 
 func TestBatchesAreBoundedByBytesAndAnOversizeFragmentGoesAlone(t *testing.T) {
@@ -53,7 +53,7 @@ func TestBatchesAreBoundedByBytesAndAnOversizeFragmentGoesAlone(t *testing.T) {
 	r.openLog()
 	r.put(numbered(20, "1") + "big=" + strings.Repeat("x", 2*bound) + " z=1")
 	r.catchUp()
-	expect(t, "the entries", len(r.sub.Entries()), 22)
+	sdtest.Expect(t, "the entries", len(r.sub.Entries()), 22)
 	for i, b := range r.sub.Batches() {
 		if len(b.Body) > bound && len(b.Entries) > 1 || i == 0 && len(b.Body) < bound*3/4 {
 			t.Errorf("batch %d has %d entries in %d bytes", i, len(b.Entries), len(b.Body))
@@ -65,7 +65,7 @@ func TestALoneChangeGoesInTheNextRound(t *testing.T) {
 	r := newRig(t)
 	r.put("a=1")
 	pause, err := r.Push(t.Context())
-	must(t, err)
+	sdtest.Must(t, err)
 	expectPause(t, pause, 0)
 	r.expectSent("a=1")
 	r.put("a=")
@@ -106,7 +106,7 @@ func TestABatchHasOnePrefix(t *testing.T) {
 	r.catchUp()
 	r.expectSent("a=1 b=1", "c=1", "d=1")
 	for i, want := range []string{base, all[2].Prefix, base} {
-		expect(t, "the prefix", r.sub.Batches()[i].Prefix, want)
+		sdtest.Expect(t, "the prefix", r.sub.Batches()[i].Prefix, want)
 	}
 }
 
@@ -119,7 +119,7 @@ func TestAnEntryIDBelongsToOneChange(t *testing.T) {
 	r.sub.Respond(nil)
 	r.catchUp()
 	for _, b := range r.sub.Batches()[1:] {
-		expect(t, "a retry", string(b.Body), string(r.sub.Batches()[0].Body))
+		sdtest.Expect(t, "a retry", string(b.Body), string(r.sub.Batches()[0].Body))
 	}
 	for _, change := range []string{"a=2", "a=1"} {
 		r.put(change)
@@ -129,14 +129,14 @@ func TestAnEntryIDBelongsToOneChange(t *testing.T) {
 	for _, e := range r.sub.Entries() {
 		ids[e.ID] = true
 	}
-	expect(t, "the number of ids", len(ids), 4)
+	sdtest.Expect(t, "the number of ids", len(ids), 4)
 }
 
 func TestChangesThatComeDuringARequestShareTheNext(t *testing.T) {
 	r := newRig(t)
 	r.put("first=1")
 	r.catchUp()
-	// The machine may stall the pusher at any moment, so one batch of several is proof enough.
+	// The last change may still be on its way to the reader, so one whole batch is proof enough.
 	for round := 1; !slices.ContainsFunc(r.sub.Batches(), func(b sdtest.Batch) bool { return len(b.Entries) == 5 }); round++ {
 		if round > 20 {
 			t.Fatalf("%d changes took %d requests", len(r.sub.Entries()), len(r.sub.Batches()))
@@ -153,7 +153,7 @@ func TestChangesThatComeDuringARequestShareTheNext(t *testing.T) {
 func (r *rig) awaitPrefetch() {
 	r.t.Helper()
 	stream, err := r.conn.JetStream().Stream(r.t.Context(), "sdgate-log-things")
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 	sdtest.Eventually(r.t, "the reader to be sent the log's end", func() bool {
 		caughtUp := false
 		for info := range stream.ListConsumers(r.t.Context()).Info() {

@@ -27,7 +27,7 @@ func TestBackoffDoublesUpToAMinuteUntilABatchIsAccepted(t *testing.T) {
 
 	r.sub.Respond(nil)
 	_, err := r.request()
-	must(t, err)
+	sdtest.Must(t, err)
 	r.answer(down)
 	r.put("a=2")
 	expectPause(t, r.requests(1)[0], firstPause)
@@ -105,8 +105,8 @@ func TestAnErrorShowsWhatTheSubscriberSaidButNoSecret(t *testing.T) {
 	r.put("a=1")
 	_, err := r.request()
 	want := `401 Unauthorized from ` + r.sub.URL + `: "[redacted] is wrong"; check auth and headers`
-	expect(t, "the error", fmt.Sprint(err), want)
-	expect(t, "the status", r.status().LastError, want)
+	sdtest.Expect(t, "the error", fmt.Sprint(err), want)
+	sdtest.Expect(t, "the status", r.status().LastError, want)
 }
 
 func TestAnIDFromOutsideTheBatchHoldsIt(t *testing.T) {
@@ -176,13 +176,13 @@ func TestAnOutageParksNothingAndIsNotHammered(t *testing.T) {
 				}
 			}
 			r.expectParked()
-			expect(t, "the backlog", r.status().Backlog, uint64(c.resources))
+			sdtest.Expect(t, "the backlog", r.status().Backlog, uint64(c.resources))
 
 			r.sub.Respond(nil)
 			r.catchUp()
 			r.expectParked()
-			expect(t, "the resources", len(r.sub.State()), c.resources)
-			expect(t, "the value", r.sub.State()[base+"r0"], value)
+			sdtest.Expect(t, "the resources", len(r.sub.State()), c.resources)
+			sdtest.Expect(t, "the value", r.sub.State()[base+"r0"], value)
 		})
 	}
 }

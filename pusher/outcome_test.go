@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 func TestNamedID(t *testing.T) {
@@ -22,7 +23,7 @@ func TestNamedID(t *testing.T) {
 		{400, "text/plain", "urn:a", ""},
 		{200, "text/plain", "OK", ""},
 	} {
-		expect(t, fmt.Sprint(c), namedID(c.status, c.contentType, []byte(c.body)), c.want)
+		sdtest.Expect(t, fmt.Sprint(c), namedID(c.status, c.contentType, []byte(c.body)), c.want)
 	}
 }
 
@@ -50,8 +51,8 @@ func TestJudge(t *testing.T) {
 		for _, status := range c.statuses {
 			o := judge(status, c.id, entries[:c.entries])
 			what := fmt.Sprintf("%d %q to %d entries", status, c.id, c.entries)
-			expect(t, "the verdict on "+what, o.verdict, c.want)
-			expect(t, "the culprit of "+what, slices.Index(entries, o.culprit), c.culprit)
+			sdtest.Expect(t, "the verdict on "+what, o.verdict, c.want)
+			sdtest.Expect(t, "the culprit of "+what, slices.Index(entries, o.culprit), c.culprit)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func randomAnswers(random *rand.Rand) func(sdtest.Batch) sdtest.Response {
 func (r *rig) checkDurability(want map[string]string, logged map[string]uint64) {
 	passed, got := r.checkpoint().Position.Sequence, r.sub.State()
 	parked, err := r.store.Parked(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection)
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 	for _, p := range parked {
 		got[p.Resource] = want[p.Resource]
 	}

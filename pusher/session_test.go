@@ -37,9 +37,9 @@ func TestStartNowWaitsForTheFirstLoad(t *testing.T) {
 	r := newRig(t, func(c *Config) { c.StartNow, c.AwaitLoad = true, true })
 	r.put("a=1")
 	r.round()
-	expect(t, "the state", r.status().State, Waiting)
+	sdtest.Expect(t, "the state", r.status().State, Waiting)
 	r.put("b=1")
-	must(t, r.writer.MarkLoaded(t.Context()))
+	sdtest.Must(t, r.writer.MarkLoaded(t.Context()))
 	r.put("c=1")
 	r.restart()
 	r.catchUp()
@@ -55,7 +55,7 @@ func TestPausedKeepsItsPlaceAndShowsItsBacklog(t *testing.T) {
 	r.put("b=1")
 	r.put("b=2")
 	r.round()
-	expect(t, "the status", r.status(), Status{State: Paused, Checkpoint: 1, Backlog: 2, Oldest: oldest})
+	sdtest.Expect(t, "the status", r.status(), Status{State: Paused, Checkpoint: 1, Backlog: 2, Oldest: oldest})
 	r.restart(func(c *Config) { c.Paused = false })
 	r.catchUp()
 	r.expectSent("a=1 b=2")
@@ -82,7 +82,7 @@ func TestStatusFollowsDelivery(t *testing.T) {
 	r.answer(sdtest.Response{Status: http.StatusServiceUnavailable})
 	r.requests(1)
 	r.put("f=1")
-	expect(t, "the oldest", check(Failing, 4, 2, 1).Oldest, third)
+	sdtest.Expect(t, "the oldest", check(Failing, 4, 2, 1).Oldest, third)
 
 	r.sub.Respond(nil)
 	r.catchUp()
@@ -94,7 +94,7 @@ func TestStatusFollowsDelivery(t *testing.T) {
 }
 
 func (r *rig) rewind(to bridge.Position) {
-	must(r.t, r.store.Rewind(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection, to))
+	sdtest.Must(r.t, r.store.Rewind(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection, to))
 	r.Retry()
 }
 
@@ -155,7 +155,7 @@ func (r *rig) holdRequest() (release func() error) {
 }
 
 func (r *rig) recreateLog() {
-	must(r.t, r.conn.JetStream().DeleteStream(r.t.Context(), "sdgate-log-"+r.cfg.Collection))
+	sdtest.Must(r.t, r.conn.JetStream().DeleteStream(r.t.Context(), "sdgate-log-"+r.cfg.Collection))
 	r.openLog()
 }
 
@@ -178,7 +178,7 @@ func TestWhatALateReplicaSentIsMended(t *testing.T) {
 			r.elapse()
 			r.catchUp()
 			r.expectSent("a=2 b=2", "a=1 b=1", "a=2 b=2")
-			expect(t, "the owner", r.checkpoint().Owner, owner)
+			sdtest.Expect(t, "the owner", r.checkpoint().Owner, owner)
 		})
 	}
 }
@@ -225,6 +225,6 @@ func TestARolledBackStoreIsSentFromItsBeginning(t *testing.T) {
 	reconnect()
 	r.append(fragments("b=1 c=1"))
 	r.catchUp()
-	expect(t, "the state", r.sub.State(), map[string]string{base + "a": "1", base + "b": "1", base + "c": "1"})
+	sdtest.Expect(t, "the state", r.sub.State(), map[string]string{base + "a": "1", base + "b": "1", base + "c": "1"})
 	expectText(t, errors.New(r.status().Warning), "rolled back")
 }

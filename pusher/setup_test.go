@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdtest"
 	"github.com/sdgate/sdgate/state"
@@ -63,23 +61,9 @@ func (r *rig) openLog() {
 	r.t.Helper()
 	var err error
 	r.log, err = r.conn.Log(r.t.Context(), r.cfg.Collection)
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 	r.writer, err = r.log.Writer(r.t.Context())
-	must(r.t, err)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s differs (-want +got):\n%s", what, diff)
-	}
+	sdtest.Must(r.t, err)
 }
 
 func expectText(t *testing.T, err error, wants ...string) {
@@ -135,7 +119,7 @@ func (r *rig) put(shorthand string) {
 func (r *rig) append(all []*bridge.Fragment) {
 	r.t.Helper()
 	_, err := r.writer.Append(r.t.Context(), all)
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 }
 
 // until runs rounds, without their pauses, until done. It returns the last round's result.
@@ -173,7 +157,7 @@ func (r *rig) requests(count int) (pauses []time.Duration) {
 func (r *rig) round() {
 	r.t.Helper()
 	_, err := r.Push(r.t.Context())
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 }
 
 // catchUp runs rounds until the checkpoint is at the log's end.
@@ -200,20 +184,20 @@ func (r *rig) status() Status { return r.Status(r.t.Context()) }
 func (r *rig) checkpoint() *state.Checkpoint {
 	r.t.Helper()
 	c, err := r.store.Checkpoint(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection)
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 	return c
 }
 
 func (r *rig) expectCheckpoint(want uint64) {
 	r.t.Helper()
-	expect(r.t, "the checkpoint", r.checkpoint().Position.Sequence, want)
+	sdtest.Expect(r.t, "the checkpoint", r.checkpoint().Position.Sequence, want)
 }
 
 // expectParked compares both the store and the status.
 func (r *rig) expectParked(want ...string) {
 	r.t.Helper()
 	records, err := r.store.Parked(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection)
-	must(r.t, err)
+	sdtest.Must(r.t, err)
 	var stored, shown []string
 	for _, p := range records {
 		stored = append(stored, strings.TrimPrefix(p.Resource, base))
@@ -221,8 +205,8 @@ func (r *rig) expectParked(want ...string) {
 	for _, p := range r.status().Parked {
 		shown = append(shown, strings.TrimPrefix(p.Resource, base))
 	}
-	expect(r.t, "what is stored as parked", stored, want)
-	expect(r.t, "what is shown as parked", shown, want)
+	sdtest.Expect(r.t, "what is stored as parked", stored, want)
+	sdtest.Expect(r.t, "what is shown as parked", shown, want)
 }
 
 // expectSent compares the batches since the last call. One that was not accepted starts with "!".
@@ -241,7 +225,7 @@ func (r *rig) expectSent(want ...string) {
 		got = append(got, text)
 	}
 	r.seen += len(got)
-	expect(r.t, "what was sent", got, want)
+	sdtest.Expect(r.t, "what was sent", got, want)
 }
 
 func (r *rig) forgetSent() { r.seen = len(r.sub.Batches()) }

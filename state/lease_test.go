@@ -55,7 +55,7 @@ func (f *fleet) kill(r *replica) {
 func (f *fleet) renew(r *replica) state.Share {
 	f.t.Helper()
 	share, err := r.Renew(f.t.Context(), r.able, r.running)
-	must(f.t, err)
+	sdtest.Must(f.t, err)
 	r.running = share.Jobs
 	for _, job := range r.running {
 		if !slices.Contains(r.able, job) || slices.ContainsFunc(f.replicas, func(o *replica) bool { return o != r && slices.Contains(o.running, job) }) {
@@ -103,7 +103,7 @@ func TestJobsAreSpreadEvenlyWithFewMoves(t *testing.T) {
 		t.Errorf("a replica that had %v was given %v", before, first.running)
 	}
 
-	must(t, first.Leave(t.Context()))
+	sdtest.Must(t, first.Leave(t.Context()))
 	f.kill(first)
 	f.expect(6, 6)
 }
@@ -116,7 +116,7 @@ func TestJobKeepsItsLeaseUntilItHasStopped(t *testing.T) {
 	joiner := f.join(time.Hour, all)
 	for range 3 {
 		share, err := slow.Renew(t.Context(), all, all)
-		if must(t, err); len(f.renew(joiner).Jobs) != 0 {
+		if sdtest.Must(t, err); len(f.renew(joiner).Jobs) != 0 {
 			t.Fatalf("a job moved while it ran: %+v", share)
 		}
 	}
@@ -171,7 +171,7 @@ func TestLostBucketIsMadeAgain(t *testing.T) {
 	f := newFleet(t)
 	r := f.join(time.Hour, jobs("poll", 3))
 	f.expect(3)
-	must(t, f.conn.JetStream().DeleteKeyValue(t.Context(), "sdgate-state"))
+	sdtest.Must(t, f.conn.JetStream().DeleteKeyValue(t.Context(), "sdgate-state"))
 	sdtest.Eventually(t, "a renewal", func() bool {
 		_, err := r.Renew(t.Context(), r.able, r.running)
 		return err == nil
@@ -205,7 +205,7 @@ func TestAnyComingAndGoingEndsEven(t *testing.T) {
 			f.join(time.Hour, nil)
 		} else {
 			leaver := f.replicas[random.IntN(len(f.replicas))]
-			must(t, leaver.Leave(t.Context()))
+			sdtest.Must(t, leaver.Leave(t.Context()))
 			f.kill(leaver)
 		}
 		for _, r := range f.replicas {

@@ -15,17 +15,10 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func cursor(t *testing.T, store *state.Store, collection string) *state.Cursor {
 	t.Helper()
 	c, err := store.Cursor(t.Context(), collection)
-	must(t, err)
+	sdtest.Must(t, err)
 	return c
 }
 
@@ -35,8 +28,8 @@ func TestCursorMovesOnlyFromWhereItWasRead(t *testing.T) {
 	for _, owner := range []string{"its creator", "its successor"} {
 		winner, loser := cursor(t, store, "a.b"), cursor(t, store, "a.b")
 		winner.Owner, winner.Time = owner, time.Now()
-		must(t, store.SaveCursor(t.Context(), "a.b", winner))
-		must(t, store.SaveCursor(t.Context(), "a.b", winner))
+		sdtest.Must(t, store.SaveCursor(t.Context(), "a.b", winner))
+		sdtest.Must(t, store.SaveCursor(t.Context(), "a.b", winner))
 		if err := store.SaveCursor(t.Context(), "a.b", loser); !errors.Is(err, bridge.ErrConflict) {
 			t.Errorf("a save after that of %s gave %v, want a conflict", owner, err)
 		}
@@ -52,17 +45,17 @@ func TestCursorMovesOnlyFromWhereItWasRead(t *testing.T) {
 func TestRecordDeletedByHandCanBeMadeAgain(t *testing.T) {
 	t.Parallel()
 	conn, store := sdtest.Embedded(t)
-	must(t, store.SaveCursor(t.Context(), "a", &state.Cursor{Owner: "old"}))
-	must(t, store.SaveHandled(t.Context(), "a", &state.Handled{ID: "1"}))
+	sdtest.Must(t, store.SaveCursor(t.Context(), "a", &state.Cursor{Owner: "old"}))
+	sdtest.Must(t, store.SaveHandled(t.Context(), "a", &state.Handled{ID: "1"}))
 	kv, err := conn.JetStream().KeyValue(t.Context(), "sdgate-state")
-	must(t, err)
-	must(t, errors.Join(kv.Delete(t.Context(), "cursor.a"), kv.Purge(t.Context(), "handled.a.1")))
+	sdtest.Must(t, err)
+	sdtest.Must(t, errors.Join(kv.Delete(t.Context(), "cursor.a"), kv.Purge(t.Context(), "handled.a.1")))
 
 	c := cursor(t, store, "a")
 	if records, err := store.Handled(t.Context(), "a"); c.Owner != "" || len(records) != 0 || err != nil {
 		t.Errorf("left are %+v and %v (%v)", c, records, err)
 	}
-	must(t, store.SaveCursor(t.Context(), "a", c))
+	sdtest.Must(t, store.SaveCursor(t.Context(), "a", c))
 }
 
 func TestConcurrentUpdatesAreNeverLost(t *testing.T) {
@@ -97,13 +90,13 @@ func TestRemovingARecordSparesALaterOneAndOtherCollections(t *testing.T) {
 	_, store := sdtest.Embedded(t)
 	save := func(collection string, key byte, reason string) *state.Failing {
 		f := &state.Failing{Key: bridge.Key{key}, Reason: reason}
-		must(t, store.SaveFailing(t.Context(), collection, f))
+		sdtest.Must(t, store.SaveFailing(t.Context(), collection, f))
 		return f
 	}
 	expect := func(collection string, want ...string) {
 		t.Helper()
 		records, err := store.Failing(t.Context(), collection)
-		must(t, err)
+		sdtest.Must(t, err)
 		var got []string
 		for _, f := range records {
 			got = append(got, f.Reason)
@@ -114,10 +107,10 @@ func TestRemovingARecordSparesALaterOneAndOtherCollections(t *testing.T) {
 	}
 	save("a.b", 1, "elsewhere")
 	earlier, _, later := save("a", 1, "earlier"), save("a", 2, "other"), save("a", 1, "later")
-	must(t, store.RemoveFailing(t.Context(), "a", earlier))
-	must(t, store.RemoveFailing(t.Context(), "a", &state.Failing{Key: later.Key}))
+	sdtest.Must(t, store.RemoveFailing(t.Context(), "a", earlier))
+	sdtest.Must(t, store.RemoveFailing(t.Context(), "a", &state.Failing{Key: later.Key}))
 	expect("a", "other", "later")
-	must(t, store.RemoveFailing(t.Context(), "a", later))
+	sdtest.Must(t, store.RemoveFailing(t.Context(), "a", later))
 	expect("a", "other")
 	expect("a.b", "elsewhere")
 }
@@ -127,7 +120,7 @@ func TestDefinitionsOutlastARestart(t *testing.T) {
 	opts := bridge.Options{Dir: t.TempDir()}
 	conn, store := sdtest.Connect(t, opts)
 	for _, entries := range []string{`["old"]`, `["new"]`} {
-		must(t, store.SaveDefinitions(t.Context(), &state.Definitions{Entries: []byte(entries)}))
+		sdtest.Must(t, store.SaveDefinitions(t.Context(), &state.Definitions{Entries: []byte(entries)}))
 	}
 	conn.Close()
 	_, store = sdtest.Connect(t, opts)

@@ -33,15 +33,15 @@ func TestSignaturesVerifyUnderEitherKeyAndKeepTheirIDOnARetry(t *testing.T) {
 
 	var ids []string
 	for _, request := range r.await(t, 3) {
-		expect(t, "the encoding", request.Header.Get("Content-Encoding"), "gzip")
+		sdtest.Expect(t, "the encoding", request.Header.Get("Content-Encoding"), "gzip")
 		unpacked, err := gzip.NewReader(bytes.NewReader(request.Body))
-		must(t, err)
+		sdtest.Must(t, err)
 		body, err := io.ReadAll(unpacked)
-		must(t, err)
+		sdtest.Must(t, err)
 		for key, valid := range map[string]bool{newKey: true, oldKey: true, "whsec_" + strings.Repeat("YmFk", 8): false} {
 			verifier, err := webhooks.NewWebhook(key)
-			must(t, err)
-			expect(t, "the verdict under "+key, verifier.Verify(body, request.Header) == nil, valid)
+			sdtest.Must(t, err)
+			sdtest.Expect(t, "the verdict under "+key, verifier.Verify(body, request.Header) == nil, valid)
 		}
 		ids = append(ids, request.Header.Get("webhook-id"))
 	}
@@ -120,8 +120,8 @@ func TestARevokedTokenIsRenewedAndNothingIsLost(t *testing.T) {
 		source.Put(sdtest.Resource(n), "news")
 		sdtest.Converge(t, source.State, sink.State)
 	}
-	expect(t, "the tokens issued", i.issued.Load(), 4)
-	expect(t, "the failures", g.Status().Delivery("search", "things").Failures, 0)
+	sdtest.Expect(t, "the tokens issued", i.issued.Load(), 4)
+	sdtest.Expect(t, "the failures", g.Status().Delivery("search", "things").Failures, 0)
 
 	echoes.Store(true)
 	source.Put(sdtest.Resource(2), "during the outage")
@@ -141,6 +141,6 @@ func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 	g := rig.Run(t, received+subscriber("search", r.URL, newIssuer(t, 1).auth))
 	for n := range 2 {
 		push(t, g, fmt.Sprintf(`<urn:a> <urn:p> "%d" .`, n), "urn:a")
-		expect(t, "the token", r.await(t, n+1)[n].Header.Get("Authorization"), fmt.Sprint("Bearer t0ken-", n+1))
+		sdtest.Expect(t, "the token", r.await(t, n+1)[n].Header.Get("Authorization"), fmt.Sprint("Bearer t0ken-", n+1))
 	}
 }

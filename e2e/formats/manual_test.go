@@ -17,7 +17,7 @@ import (
 // examples returns the manual's blocks of code in a language.
 func examples(t *testing.T, language string) (blocks []string) {
 	page, err := os.ReadFile("../../docs/subscribers.md")
-	must(t, err)
+	sdtest.Must(t, err)
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
 		blocks = append(blocks, string(match[1]))
 	}
@@ -43,7 +43,7 @@ func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 	if lines := strings.Count(code, "\n"); lines > 40 {
 		t.Errorf("the example has %d lines, want at most 40", lines)
 	}
-	must(t, os.WriteFile(filepath.Join(home, "main.go"), []byte(code), 0o600))
+	sdtest.Must(t, os.WriteFile(filepath.Join(home, "main.go"), []byte(code), 0o600))
 	build := exec.Command("go", "build", "-o", "receiver", "main.go")
 	build.Dir = home
 	if out, err := build.CombinedOutput(); err != nil {
@@ -52,7 +52,7 @@ func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 	address := freeAddress(t)
 	receiver := exec.Command(filepath.Join(home, "receiver"), address)
 	receiver.Dir, receiver.Stderr = files, os.Stderr
-	must(t, receiver.Start())
+	sdtest.Must(t, receiver.Start())
 	t.Cleanup(func() { _, _ = receiver.Process.Kill(), receiver.Wait() })
 
 	fileOf := func(resource string) string {
@@ -72,10 +72,10 @@ func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 		source.Put(sdtest.Resource(n), fmt.Sprint("<first> & ", n))
 	}
 	// A folder in a file's place makes the receiver fail, which must lose nothing.
-	must(t, os.Mkdir(fileOf(sdtest.Resource(7)), 0o700))
+	sdtest.Must(t, os.Mkdir(fileOf(sdtest.Resource(7)), 0o700))
 	g := rig.Run(t, polled(source)+subscriber("files", "http://"+address+"/push"))
 	g.Await("the receiver's error", func(s rig.Status) bool { return strings.Contains(s.Delivery("files", "things").LastError, "503") })
-	must(t, os.Remove(fileOf(sdtest.Resource(7))))
+	sdtest.Must(t, os.Remove(fileOf(sdtest.Resource(7))))
 	sdtest.Converge(t, source.State, held)
 
 	source.Put(sdtest.Resource(1), "second")

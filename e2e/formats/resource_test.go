@@ -24,10 +24,10 @@ func TestResourcePushIsOneResourceARequest(t *testing.T) {
 	for _, request := range r.await(t, 3) {
 		resource := request.Query.Get("resource")
 		got[resource] = append(got[resource], string(request.Body))
-		expect(t, "the type", request.Header.Get("Content-Type"), "text/plain; charset=utf-8")
-		expect(t, "the query", request.Query, url.Values{"tenant": {"1"}, "resource": {resource}, "graph": {"urn:sdgate:collection:things"}})
+		sdtest.Expect(t, "the type", request.Header.Get("Content-Type"), "text/plain; charset=utf-8")
+		sdtest.Expect(t, "the query", request.Query, url.Values{"tenant": {"1"}, "resource": {resource}, "graph": {"urn:sdgate:collection:things"}})
 	}
-	expect(t, "the bodies", got, map[string][]string{
+	sdtest.Expect(t, "the bodies", got, map[string][]string{
 		odd:     {"<" + odd + "> <urn:p> \"blå\\nbær\" .\r\n"},
 		"urn:b": {"<urn:b> <urn:p> \"b\" .\r\n<urn:b> <urn:q> \"c\" .\r\n", ""},
 	})
@@ -55,13 +55,13 @@ func TestResourcesPassFromGatewayToGateway(t *testing.T) {
 		"a page of HTML":          {"resource=urn:a", "<html><body>Sign in</body></html>", "not valid"},
 	} {
 		status, answer := post(t, near.Public+"/push/things?"+bad.query, nTriples, bad.body)
-		expect(t, "the status for "+name, status, http.StatusBadRequest)
+		sdtest.Expect(t, "the status for "+name, status, http.StatusBadRequest)
 		expectText(t, "the answer to "+name, answer, bad.reason)
 	}
 
 	// A resource of a batch that has no statement is deleted.
 	status, _ := post(t, near.Public+"/push/things?resource=urn:b&resource=urn:c", "text/turtle", "@prefix u: <urn:> . u:c u:p '3' .")
-	expect(t, "the status for Turtle", status, http.StatusOK)
+	sdtest.Expect(t, "the status for Turtle", status, http.StatusOK)
 	holds(map[string]string{"urn:a": a + "\r\n", "urn:c": c + "\r\n"})
 	push(t, near, "", "urn:a", "urn:c")
 	holds(map[string]string{})
@@ -86,7 +86,7 @@ func TestATopicMapIsNeverDroppedByAFormatForRDF(t *testing.T) {
 	}
 	strict := g.Await("strict to block", func(s rig.Status) bool { return s.Delivery("strict", "things").State == pusher.Blocked })
 	expectText(t, "the status of strict", fmt.Sprintf("%+v", strict.Delivery("strict", "things")), "format sparql cannot carry it")
-	expect(t, "the requests past the block", len(blocks.await(t, 0)), 0)
+	sdtest.Expect(t, "the requests past the block", len(blocks.await(t, 0)), 0)
 
 	// Any format can carry its deletion.
 	source.PutRaw(topic, xtm, []byte(open+"</topicMap>"))

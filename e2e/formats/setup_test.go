@@ -15,8 +15,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/sdgate/sdgate/e2e/rig"
 	"github.com/sdgate/sdgate/internal/sdtest"
 	"github.com/sdgate/sdgate/pusher"
@@ -48,10 +46,10 @@ func subscriber(name, url string, keys ...string) string {
 func post(t *testing.T, url, contentType, body string) (status int, answer string) {
 	t.Helper()
 	resp, err := http.Post(url, contentType, strings.NewReader(body))
-	must(t, err)
+	sdtest.Must(t, err)
 	defer func() { _ = resp.Body.Close() }()
 	content, err := io.ReadAll(resp.Body)
-	must(t, err)
+	sdtest.Must(t, err)
 	return resp.StatusCode, string(content)
 }
 
@@ -121,20 +119,6 @@ func (r *recorder) await(t *testing.T, n int) (requests []recorded) {
 		return len(requests) >= n
 	})
 	return requests
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s differs (-want +got):\n%.4000s", what, diff)
-	}
 }
 
 func expectText(t *testing.T, what, got, want string) {

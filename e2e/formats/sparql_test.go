@@ -76,19 +76,19 @@ func snapshotAndResync(t *testing.T, s store) {
 	offerSnapshot(source, corpus.Read(t, "rdf/schemaorg-28.1.rdf"))
 	g := rig.Run(t, polled(source)+subscriber("store", string(s), "format: sparql"))
 	logged := awaitSnapshot(g, 0)
-	expect(t, "the triples of 28.1", s.count(t, graph, everything), 16776)
+	sdtest.Expect(t, "the triples of 28.1", s.count(t, graph, everything), 16776)
 
 	offerSnapshot(source, corpus.Read(t, "rdf/schemaorg-29.0.rdf"))
-	expect(t, "the exit code of resync", g.Command("resync", "things", "--admin", g.Admin).Wait(), 0)
+	sdtest.Expect(t, "the exit code of resync", g.Command("resync", "things", "--admin", g.Admin).Wait(), 0)
 	awaitSnapshot(g, logged)
-	expect(t, "the triples of 29.0", s.count(t, graph, everything), 17199)
+	sdtest.Expect(t, "the triples of 29.0", s.count(t, graph, everything), 17199)
 	expectCalm(t, g)
 }
 
 func noOrphans(t *testing.T, s store) {
 	const graph = "urn:test:dcat"
 	out, err := exec.Command(corpus.Tool(t, "rapper"), "-q", "-o", "ntriples", corpus.File(t, "rdf/dcat3.rdf")).Output()
-	must(t, err)
+	sdtest.Must(t, err)
 	statements := slices.Compact(slices.Sorted(strings.Lines(string(out))))
 	var resources []string
 	for _, match := range regexp.MustCompile(`(?m)^<(.*?)>`).FindAllStringSubmatch(strings.Join(statements, ""), -1) {
@@ -104,16 +104,16 @@ func noOrphans(t *testing.T, s store) {
 		}
 		push(t, g, body, resources...)
 		awaitSettled(g, "store", (round+1)*len(resources))
-		expect(t, fmt.Sprint("the triples in round ", round), s.count(t, graph, everything), len(statements)+len(resources))
+		sdtest.Expect(t, fmt.Sprint("the triples in round ", round), s.count(t, graph, everything), len(statements)+len(resources))
 	}
 	if s.count(t, graph, "?s ?p ?o FILTER isBlank(?s)") == 0 {
 		t.Error("the store has no blank node, so nothing was tested")
 	}
-	expect(t, "the orphans", s.count(t, graph, "?s ?p ?o FILTER isBlank(?s) FILTER NOT EXISTS { ?parent ?q ?s }"), 0)
+	sdtest.Expect(t, "the orphans", s.count(t, graph, "?s ?p ?o FILTER isBlank(?s) FILTER NOT EXISTS { ?parent ?q ?s }"), 0)
 
 	push(t, g, "", resources...)
 	awaitSettled(g, "store", 12*len(resources))
-	expect(t, "the triples once all are deleted", s.count(t, graph, everything), 0)
+	sdtest.Expect(t, "the triples once all are deleted", s.count(t, graph, everything), 0)
 	expectCalm(t, g)
 }
 
@@ -161,16 +161,16 @@ func tangledBlankNodes(t *testing.T, s store) {
 	expectText(t, "the reason for urn:deep", parked["urn:deep"], "9 deep, and updates remove them to a depth of 8")
 	expectText(t, "the reason for urn:dense", parked["urn:dense"], "linked in over")
 	expectText(t, "the reason for urn:adrift", parked["urn:adrift"], "does not reach")
-	expect(t, "the triples", s.count(t, graph, everything), triples+4)
+	sdtest.Expect(t, "the triples", s.count(t, graph, everything), triples+4)
 
 	awaitSettled(g, "other", 10)
 	g.Edit("start: beginning", "paused: true")
 	g.Await("other to pause", func(s rig.Status) bool { return s.Delivery("other", "things").State == pusher.Paused })
 	push(t, g, "", append(slices.Collect(maps.Keys(tangles)), "urn:one")...)
 	awaitSettled(g, "store", 15)
-	expect(t, "the triples that are left", s.count(t, graph, everything), strings.Count(neighbour, "\n")+2)
-	expect(t, "the blank node that was shared", s.count(t, graph, `<urn:two> ?p ?b . ?b ?q "both"`), 1)
-	expect(t, "the triples of another graph", s.count(t, "urn:test:other", everything), triples+4)
+	sdtest.Expect(t, "the triples that are left", s.count(t, graph, everything), strings.Count(neighbour, "\n")+2)
+	sdtest.Expect(t, "the blank node that was shared", s.count(t, graph, `<urn:two> ?p ?b . ?b ?q "both"`), 1)
+	sdtest.Expect(t, "the triples of another graph", s.count(t, "urn:test:other", everything), triples+4)
 	expectCalm(t, g)
 }
 
@@ -215,11 +215,11 @@ func unchangedText(t *testing.T, s store) {
 		}
 	}
 	parked := awaitSettled(g, "store", 2*len(want)+4*len(hostile))
-	expect(t, "the number parked", len(parked), 4*len(hostile))
+	sdtest.Expect(t, "the number parked", len(parked), 4*len(hostile))
 	for resource, reason := range parked {
 		expectText(t, "the reason for "+resource, reason, "format sparql cannot carry it")
 	}
-	expect(t, "the store", s.values(t, graph), want)
+	sdtest.Expect(t, "the store", s.values(t, graph), want)
 	expectCalm(t, g)
 }
 
@@ -232,9 +232,9 @@ func largeResources(t *testing.T, s store) {
 	g := rig.Run(t, received+s.subscriber(graph))
 	push(t, g, body.String(), "urn:large")
 	awaitSettled(g, "store", 1)
-	expect(t, "the triples", s.count(t, graph, everything), 11000)
+	sdtest.Expect(t, "the triples", s.count(t, graph, everything), 11000)
 	push(t, g, "", "urn:large")
 	awaitSettled(g, "store", 2)
-	expect(t, "the triples once it is deleted", s.count(t, graph, everything), 0)
+	sdtest.Expect(t, "the triples once it is deleted", s.count(t, graph, everything), 0)
 	expectCalm(t, g)
 }

@@ -38,9 +38,9 @@ ResultSetMaxRows = 10000
 func startVirtuoso(t *testing.T) store {
 	server, client, dir := corpus.Tool(t, "virtuoso-t"), corpus.Tool(t, "isql-vt"), t.TempDir()
 	sql, web := freeAddress(t), freeAddress(t)
-	must(t, os.WriteFile(filepath.Join(dir, "virtuoso.ini"), fmt.Appendf(nil, virtuosoINI, sql, web), 0o600))
+	sdtest.Must(t, os.WriteFile(filepath.Join(dir, "virtuoso.ini"), fmt.Appendf(nil, virtuosoINI, sql, web), 0o600))
 	log, err := os.Create(filepath.Join(dir, "output"))
-	must(t, err)
+	sdtest.Must(t, err)
 	output := func() string {
 		text, _ := os.ReadFile(log.Name()) // it was just created
 		return string(text)
@@ -48,7 +48,7 @@ func startVirtuoso(t *testing.T) store {
 
 	cmd := exec.Command(server, "+foreground", "+configfile", "virtuoso.ini")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	must(t, cmd.Start())
+	sdtest.Must(t, cmd.Start())
 	t.Cleanup(func() {
 		_, _, _ = cmd.Process.Kill(), cmd.Wait(), log.Close()
 		if t.Failed() {
@@ -71,7 +71,7 @@ var portsTried atomic.Int32
 func freeAddress(t *testing.T) string {
 	for range 1000 {
 		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20000+10*(os.Getpid()%1000)+int(portsTried.Add(1)))); err == nil {
-			must(t, l.Close())
+			sdtest.Must(t, l.Close())
 			return l.Addr().String()
 		}
 	}
@@ -83,7 +83,7 @@ func freeAddress(t *testing.T) string {
 func (s store) rows(t *testing.T, query string) []map[string]struct{ Value string } {
 	t.Helper()
 	resp, err := http.PostForm(string(s), url.Values{"query": {query}, "format": {"application/sparql-results+json"}})
-	must(t, err)
+	sdtest.Must(t, err)
 	defer func() { _ = resp.Body.Close() }()
 	var answer struct {
 		Results struct {
@@ -100,7 +100,7 @@ func (s store) rows(t *testing.T, query string) []map[string]struct{ Value strin
 func (s store) count(t *testing.T, graph, pattern string) int {
 	t.Helper()
 	n, err := strconv.Atoi(s.rows(t, fmt.Sprintf("SELECT (COUNT(*) AS ?n) FROM <%s> { %s }", graph, pattern))[0]["n"].Value)
-	must(t, err)
+	sdtest.Must(t, err)
 	return n
 }
 

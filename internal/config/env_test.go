@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 func TestEnvironmentDefaults(t *testing.T) {
 	got, err := config.ParseEnv([]string{"SDGATE_PORT=tcp://10.0.0.1:80", "SDGATE_LISTEN=", "LOG_LEVEL=loud"})
-	must(t, err)
-	expect(t, "the settings", got, config.Env{
+	sdtest.Must(t, err)
+	sdtest.Expect(t, "the settings", got, config.Env{
 		DataDir: "sdgate-data", Listen: "127.0.0.1:8080", AdminListen: "127.0.0.1:9090",
 		Roles: []config.Role{config.Poller, config.Pusher, config.Server}, LeaseTTL: 20 * time.Second,
 		LogLevel: slog.LevelInfo, LogFormat: "text",
@@ -22,8 +23,8 @@ func TestEnvironmentDefaults(t *testing.T) {
 
 func TestRolesMayHaveBlanksAndCapitals(t *testing.T) {
 	got, err := config.ParseEnv([]string{"SDGATE_ROLES=Pusher, server\r"})
-	must(t, err)
-	expect(t, "the roles", got.Roles, []config.Role{config.Pusher, config.Server})
+	sdtest.Must(t, err)
+	sdtest.Expect(t, "the roles", got.Roles, []config.Role{config.Pusher, config.Server})
 }
 
 func TestABadVariableIsNamedWithWhatItMustBe(t *testing.T) {
@@ -80,8 +81,8 @@ func TestListedSubscribersTakeEveryCollectionAndAreNotStored(t *testing.T) {
 	f.write("x.yaml", sources("b=1"))
 	f.Loader = config.NewLoader(config.Env{Config: f.dir, Sources: "a=http://h/1", Subscribers: "s=http://u:hunter2@s/"})
 	cfg := f.Load()
-	expect(t, "the collections", cfg.CollectionsOf(cfg.Subscribers["s"]), []string{"a", "b"})
+	sdtest.Expect(t, "the collections", cfg.CollectionsOf(cfg.Subscribers["s"]), []string{"a", "b"})
 	remembered, err := f.Remembered()
-	must(t, err)
+	sdtest.Must(t, err)
 	expectNoSecret(t, string(remembered))
 }

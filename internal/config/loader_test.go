@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 // sources returns a file of collections. "a=1" polls http://h/1, and "a=" lacks its URL.
@@ -34,7 +35,7 @@ func (f *folder) expectLoad(want string, problems ...string) {
 		got = append(got, name+"="+strings.TrimPrefix(c.Poll.URL, "http://h/"))
 	}
 	slices.Sort(got)
-	expect(f.t, "what is in force", strings.Join(got, " "), want)
+	sdtest.Expect(f.t, "what is in force", strings.Join(got, " "), want)
 	if expectText(f.t, f.problems(cfg), problems...); len(cfg.Problems) != len(problems) {
 		f.t.Errorf("the problems are %q, want %d", f.problems(cfg), len(problems))
 	}
@@ -44,21 +45,21 @@ func (f *folder) expectLoad(want string, problems ...string) {
 func (f *folder) restart() {
 	f.t.Helper()
 	remembered, err := f.Remembered()
-	must(f.t, err)
+	sdtest.Must(f.t, err)
 	expectNoSecret(f.t, string(remembered))
 	f.Loader = config.NewLoader(config.Env{Config: f.dir})
 	f.Load()
-	must(f.t, f.Restore(remembered))
+	sdtest.Must(f.t, f.Restore(remembered))
 }
 
 func (f *folder) expectChange() {
 	f.t.Helper()
-	expect(f.t, "two looks at a change", []bool{f.Changed(), f.Changed()}, []bool{false, true})
+	sdtest.Expect(f.t, "two looks at a change", []bool{f.Changed(), f.Changed()}, []bool{false, true})
 }
 
 func (f *folder) expectNoChange() {
 	f.t.Helper()
-	expect(f.t, "two looks at no change", []bool{f.Changed(), f.Changed()}, []bool{false, false})
+	sdtest.Expect(f.t, "two looks at no change", []bool{f.Changed(), f.Changed()}, []bool{false, false})
 }
 
 func TestTheLastGoodDefinitionStaysInForce(t *testing.T) {
@@ -89,7 +90,7 @@ func TestAFolderThatVanishesRemovesNothing(t *testing.T) {
 	f := newFolder(t)
 	f.write("x.yaml", sources("a=1"))
 	f.expectLoad("a=1")
-	must(t, os.RemoveAll(f.dir))
+	sdtest.Must(t, os.RemoveAll(f.dir))
 	f.expectChange()
 	f.expectLoad("a=1", "cannot read the configuration")
 }
@@ -104,7 +105,7 @@ func TestAFolderIsItsOwnYAMLFiles(t *testing.T) {
 	}
 	f.expectNoChange()
 	f.write("z.yml", sources("d=1"))
-	must(t, os.Remove(f.path("y.YML")))
+	sdtest.Must(t, os.Remove(f.path("y.YML")))
 	f.expectChange()
 	f.expectLoad("a=1 b=1 d=1")
 	f.expectNoChange()
@@ -124,11 +125,11 @@ func TestASwapOfTheDataLinkIsAChange(t *testing.T) {
 	f := newFolder(t)
 	swap := func(version string) {
 		f.write(".."+version+"/x.yaml", sources("a="+version))
-		must(t, os.Symlink(".."+version, f.path("..data_tmp")))
-		must(t, os.Rename(f.path("..data_tmp"), f.path("..data")))
+		sdtest.Must(t, os.Symlink(".."+version, f.path("..data_tmp")))
+		sdtest.Must(t, os.Rename(f.path("..data_tmp"), f.path("..data")))
 	}
 	swap("1")
-	must(t, os.Symlink("..data/x.yaml", f.path("x.yaml")))
+	sdtest.Must(t, os.Symlink("..data/x.yaml", f.path("x.yaml")))
 	f.expectLoad("a=1")
 	swap("2")
 	f.expectChange()
@@ -151,12 +152,12 @@ func TestASecretFileIsFollowed(t *testing.T) {
 	f.expectLoad("a="+secret, "x.yaml:1:")
 	f.restart()
 	f.expectLoad("a="+secret, "x.yaml:1:")
-	must(t, os.Remove(f.path("token")))
+	sdtest.Must(t, os.Remove(f.path("token")))
 	f.expectLoad("a="+secret, "x.yaml:1:")
 }
 
 func TestABrokenCollectionIsNoProblemOfItsSubscribers(t *testing.T) {
 	cfg, problems := load(t, sources("a= b=1 c=1")+"subscribers:\n  s: {url: \"http://s/\", collections: [a, b]}")
-	expect(t, problems, len(cfg.Problems), 1)
-	expect(t, "its collections", cfg.CollectionsOf(cfg.Subscribers["s"]), []string{"b"})
+	sdtest.Expect(t, problems, len(cfg.Problems), 1)
+	sdtest.Expect(t, "its collections", cfg.CollectionsOf(cfg.Subscribers["s"]), []string{"b"})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 func TestTheExampleShowsTheDefaults(t *testing.T) {
@@ -25,7 +26,7 @@ func TestTheExampleShowsTheDefaults(t *testing.T) {
 			Batch: config.Batch{Entries: 100, Bytes: 1_000_000},
 		}},
 	}
-	expect(t, "the example", config.NewLoader(config.Env{Config: "testdata/example.yaml"}).Load(), want)
+	sdtest.Expect(t, "the example", config.NewLoader(config.Env{Config: "testdata/example.yaml"}).Load(), want)
 
 	least, _ := load(t, `
 collections:
@@ -33,7 +34,7 @@ collections:
   orders: {receive: {token: orders-secret}}
 subscribers:
   search: {url: "https://search.example/push", collections: customers}`)
-	expect(t, "the defaults", least, want)
+	sdtest.Expect(t, "the defaults", least, want)
 }
 
 func TestValuesAreReadAsTheyWereMeant(t *testing.T) {
@@ -57,7 +58,7 @@ func TestValuesAreReadAsTheyWereMeant(t *testing.T) {
 		want := plain.Subscribers["s"]
 		change(&want)
 		cfg, problems := load(t, withSubscriber(line))
-		expect(t, line+problems, cfg.Subscribers["s"], want)
+		sdtest.Expect(t, line+problems, cfg.Subscribers["s"], want)
 	}
 }
 
@@ -143,9 +144,9 @@ collections:
   b: {receive: {token: hunter2}}
 subscribers:
   s: {url: "http://hunter2@s.example/#hunter2", collections: "*", headers: {X-Key: hunter2}}`)
-	expect(t, "the problems", problems, "")
+	sdtest.Expect(t, "the problems", problems, "")
 	text, err := json.Marshal(cfg.Summary())
-	must(t, err)
+	sdtest.Must(t, err)
 	expectText(t, string(text), "source.example", "s.example")
 	expectNoSecret(t, string(text))
 }

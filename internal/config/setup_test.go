@@ -6,9 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 // folder is a configuration folder with its loader.
@@ -27,8 +26,8 @@ func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *folder) write(name, content string) {
 	f.t.Helper()
-	must(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
-	must(f.t, os.WriteFile(f.path(name), []byte(content), 0o600))
+	sdtest.Must(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
+	sdtest.Must(f.t, os.WriteFile(f.path(name), []byte(content), 0o600))
 }
 
 // problems returns them a line each, without the folder's path.
@@ -52,20 +51,6 @@ func load(t *testing.T, content string) (*config.Config, string) {
 func withSubscriber(lines ...string) string {
 	return "collections:\n  things: {poll: {url: http://source.example/}}\nsubscribers:\n  s:\n    url: http://s.example/\n    collections: [things]\n    " +
 		strings.Join(lines, "\n    ") + "\n"
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expect[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s differs (-want +got):\n%s", what, diff)
-	}
 }
 
 func expectText(t *testing.T, got string, wants ...string) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 func TestAnchorsAndMergeKeys(t *testing.T) {
@@ -21,10 +23,10 @@ subscribers:
     <<: [*a, *b]
     url: http://c/
   d: *b`)
-	expect(t, "the problems", problems, "")
+	sdtest.Expect(t, "the problems", problems, "")
 	for name, want := range map[string]string{"a": "http://h/ 1s false", "b": "http://h/ 2s true", "c": "http://c/ 1s true", "d": "http://h/ 2s true"} {
 		s := cfg.Subscribers[name]
-		expect(t, name, fmt.Sprint(s.URL, " ", s.Timeout, " ", s.Paused), want)
+		sdtest.Expect(t, name, fmt.Sprint(s.URL, " ", s.Timeout, " ", s.Paused), want)
 	}
 }
 
@@ -36,7 +38,7 @@ func TestAFileIsReadAsWindowsSavesIt(t *testing.T) {
 	}
 	for _, saved := range []string{"\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), string(utf16)} {
 		cfg, problems := load(t, saved)
-		expect(t, "the timeout"+problems, cfg.Subscribers["s"].Timeout, 5*time.Second)
+		sdtest.Expect(t, "the timeout"+problems, cfg.Subscribers["s"].Timeout, 5*time.Second)
 	}
 }
 

@@ -11,10 +11,28 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 // Patience is how long Eventually waits. It is generous, for a loaded machine.
 const Patience = 60 * time.Second
+
+// Must ends the test at an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Expect fails the test unless two values are equal.
+func Expect[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s differs (-want +got):\n%.4000s", what, diff)
+	}
+}
 
 // Eventually waits until done returns true, and ends the test if it never does.
 func Eventually(t testing.TB, what string, done func() bool) {
