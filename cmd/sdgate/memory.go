@@ -32,6 +32,6 @@ func retune(struct{}) {
 // load takes linear time. The rest of a large heap is the embedded NATS's cache of its store,
 // which is cheap to collect, and needs no room of its own.
 func gcPercent(live, scanned int64) int {
-	room := 192<<20 + 3*scanned - live/3
+	room := 192<<20 + 5*scanned - live/2
 	return int(min(max(100*room/max(live, 1), 5), 300))
 }

@@ -15,8 +15,8 @@ func TestTheHeapMayGrowWithWhatIsScannedAndNotWithTheCache(t *testing.T) {
 	}{
 		"before the first collection": {0, 0, 300},
 		"idle":                        {8, 2, 300},
-		"a large load":                {480, 120, 81},
-		"ten times that":              {4800, 1200, 45},
+		"a large load":                {480, 120, 115},
+		"ten times that":              {4800, 1200, 79},
 		"mostly cache":                {1800, 120, 5},
 	} {
 		if got := gcPercent(c.live<<20, c.scanned<<20); got != c.want {
