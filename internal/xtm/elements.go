@@ -58,8 +58,13 @@ func (m *Map) distinct(elements []*strictxml.Node) []*strictxml.Node {
 
 // absorb adds what one topic element has to another, in the order that the schemas fix.
 func (m *Map) absorb(into, from *strictxml.Node) {
+	outer := from.Bindings
+	if len(into.Bindings) > 0 {
+		// What moves into another element must not fall under that one's declarations.
+		outer = inherit(inherit(outer, m.root.Bindings), []strictxml.Binding{{}})
+	}
 	for child := range from.Elements() {
-		child.Bindings = inherit(child.Bindings, from.Bindings)
+		child.Bindings = inherit(child.Bindings, outer)
 		single := child.Name.Local == "subjectIdentity" || child.Name.Local == "instanceOf" && m.Version != V10
 		sum := digest(child)
 		i := slices.IndexFunc(into.Children, func(n *strictxml.Node) bool {

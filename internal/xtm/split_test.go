@@ -200,6 +200,19 @@ func TestARepeatedTopicKeepsTheOrderOfTheSchema(t *testing.T) {
 	}
 }
 
+func TestARepeatedTopicKeepsEachElementInItsNamespace(t *testing.T) {
+	prefixed := `<x:topicMap xmlns:x="` + namespace2 + `" xmlns="" version="2.0"><x:topic id="a"/></x:topicMap>`
+	st, err := stored(t, 1<<20, v2(`<topic id="first"/>`), prefixed, v2(`<topic id="a">`+nameX+`</topic>`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n := range descendants(soundFragments(t, st)["ii=#a"].root.Children) {
+		if n.Name.Space != namespace2 {
+			t.Errorf("<%s> is in the namespace %q", n.Name, n.Name.Space)
+		}
+	}
+}
+
 func TestATopicOverTheLimitHasNoBody(t *testing.T) {
 	var links strings.Builder
 	for n := range 50 {

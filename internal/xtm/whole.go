@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -60,12 +59,6 @@ func (st *Store) WriteMap(w io.Writer) error {
 // united is distinct for the elements of one topic. Those with no local id join the first,
 // and only one with another id stays apart, since others may refer to it.
 func (m *Map) united(elements []*strictxml.Node) (kept []*strictxml.Node) {
-	if slices.ContainsFunc(elements, func(n *strictxml.Node) bool { return len(n.Bindings) > 0 }) {
-		// What moves into another element must not fall under that one's declarations.
-		for _, n := range elements {
-			n.Bindings = inherit(n.Bindings, m.root.Bindings)
-		}
-	}
 	for _, n := range m.distinct(elements) {
 		if len(kept) > 0 && n.Name.Local == "topic" && n.Get("id") == "" {
 			m.absorb(kept[0], n)
