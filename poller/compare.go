@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,7 +15,7 @@ import (
 )
 
 const (
-	// Fragments are appended this many at a time, and up to this many bytes.
+	// A snapshot's fragments are appended this many at a time, and up to this many bytes.
 	appendCount = 999
 	appendBytes = 8 << 20
 
@@ -93,7 +92,7 @@ func (x *comparison) listNewer(ctx context.Context) error {
 	// Pages shift while they are read, so several are read twice.
 	for range 2 {
 		x.source.ForgetValidators()
-		w := x.source.Walk(ctx, windowStart(x.result.Snapshot, x.cfg.Overlap), func([]source.Listing, time.Time) {})
+		w := x.source.Walk(ctx, windowStart(x.result.Snapshot, x.cfg.Overlap))
 		x.source.ForgetValidators()
 		// A first load has nothing to roll back, and a feed that loops would bar it for ever.
 		if w.Err != nil && (!errors.Is(w.Err, source.ErrLoop) || x.writer.Resources() > 0) {

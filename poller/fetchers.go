@@ -1,7 +1,6 @@
 package poller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -22,8 +21,11 @@ const (
 	maxQueuedBytes = 32 << 20
 )
 
-// linger is how long a result may wait for others while fetches are queued.
-const linger = 100 * time.Millisecond
+// While fetches are queued, a result may linger until there are enough for an append.
+const (
+	linger = 100 * time.Millisecond
+	enough = 500
+)
 
 var errNotTried = errors.New("the source is down")
 
@@ -112,16 +114,14 @@ func (f *fetchers) start(tasks []*task) []*task {
 // gather returns first and all other results that are ready, so batches grow with the load.
 func (f *fetchers) gather(first result) []result {
 	// An append costs milliseconds whatever its size, so in a catch-up it waits for more.
-	for began := time.Now(); len(f.jobs) > 0 && len(f.results) < appendCount/2 && time.Since(began) < linger; {
+	for began := time.Now(); len(f.jobs) > 0 && len(f.results) < enough && time.Since(began) < linger; {
 		time.Sleep(linger / 10)
 	}
 	results := []result{first}
 	for range len(f.results) {
 		results = append(results, <-f.results)
 	}
-	for i := range results {
-		r := &results[i]
-		r.task = cmp.Or(r.task.heir, r.task)
+	for _, r := range results {
 		f.room.Release(r.weight())
 		r.task.fetching = false
 		if f.busy--; r.isRetry {

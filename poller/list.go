@@ -12,8 +12,7 @@ import (
 
 // list walks the feed from the cursor, and makes a task of each resource with a new entry.
 func (s *session) list(ctx context.Context) *source.Walk {
-	early := s.newHeadStart()
-	w := s.source.Walk(ctx, windowStart(s.cursor.Time, s.cfg.Overlap), early.begin)
+	w := s.source.Walk(ctx, windowStart(s.cursor.Time, s.cfg.Overlap))
 	listed, oldestNew := make(map[bridge.Key]bool, len(w.Listings)), time.Time{}
 	for _, c := range w.Changes() {
 		known := s.tasks.find(c.Links)
@@ -24,7 +23,7 @@ func (s *session) list(ctx context.Context) *source.Walk {
 		if len(c.Entries) == 0 {
 			continue
 		}
-		early.handOver(c, s.schedule(c, w.Dates))
+		s.schedule(c, w.Dates)
 		for _, e := range c.Entries {
 			if oldestNew.IsZero() || !e.Updated.IsZero() && e.Updated.Before(oldestNew) {
 				oldestNew = e.Updated

@@ -130,7 +130,6 @@ func (p *Poller) round(ctx context.Context) (err error) {
 	}
 
 	// List what has changed.
-	s.fetchers.breaker.reset()
 	var walked *source.Walk
 	if start := time.Now(); !start.Before(p.nextWalk) {
 		if err := s.writer.Confirm(ctx); err != nil {

@@ -25,8 +25,7 @@ type task struct {
 	final    time.Time // a fetch that starts after this sees every change that was listed
 	version  int       // counts listings, to tell a fetch that began before the last one
 	fetching bool
-	fetched  bool  // since the last listing
-	heir     *task // the one that a head start's fetch has been handed over to
+	fetched  bool // since the last listing
 
 	failures int
 	reason   string
@@ -143,7 +142,7 @@ func (ts *taskSet) anyUnfetched() bool {
 
 // schedule has a changed resource fetched now and, if another change may yet be given the
 // same timestamp, once more when that can no longer happen.
-func (s *session) schedule(c *source.Change, d source.Dates) *task {
+func (s *session) schedule(c *source.Change, d source.Dates) {
 	for i := range c.Links {
 		// A date in the future would shield the resource from every snapshot.
 		if l := &c.Links[i]; l.Updated.IsZero() || l.Updated.After(d.Now.Add(time.Second)) {
@@ -158,7 +157,6 @@ func (s *session) schedule(c *source.Change, d source.Dates) *task {
 			t.final = time.Now().Add(source.SettleAfter)
 		}
 	}
-	return t
 }
 
 // nextDue returns when the next task is to start, or latest if that is sooner.

@@ -18,6 +18,7 @@ import (
 // It returns early, with the cause, if the source turns out to be down.
 func (s *session) work(ctx context.Context, nextWalk time.Time) (outage, err error) {
 	f := s.fetchers
+	f.breaker.reset()
 	fresh, retries := s.tasks.due(time.Now())
 	if s.failures > 0 && s.trouble != nil {
 		retries = nil // fetch only what the failed walk listed before it failed

@@ -30,7 +30,7 @@ func retune(struct{}) {
 //
 // A collection costs in proportion to what it scans, so the room grows with that, and a large
 // load takes linear time. The rest of a large heap is the embedded NATS's cache of its store,
-// which is cheap to collect, and needs no room of its own.
+// which is cheap to collect. So the room shrinks with the whole, down to 5% when it is mostly cache.
 func gcPercent(live, scanned int64) int {
 	room := 192<<20 + 5*scanned - live/2
 	return int(min(max(100*room/max(live, 1), 5), 300))

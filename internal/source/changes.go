@@ -24,22 +24,6 @@ type Entry struct {
 	Updated time.Time
 }
 
-// Entry returns the listing as it is remembered, if no other has its resource and timestamp.
-func (l Listing) Entry() Entry { return Entry{entryKey(l.pair(), 1), l.Updated} }
-
-// pair stands for the listing's resource and timestamp.
-func (l Listing) pair() bridge.Key {
-	resource := bridge.KeyOf(l.Identifiers)
-	return hash(string(resource[:]), l.stamp)
-}
-
-// entryKey tells apart the entries that have one pair. A resource that is deleted and made
-// again within a second has two that differ only in their links. Links may change from walk
-// to walk, so they are counted.
-func entryKey(pair bridge.Key, ordinal int) bridge.Key {
-	return hash(string(pair[:]), strconv.Itoa(ordinal))
-}
-
 // Changes groups the listings by resource, oldest first. Entries that share an identifier
 // are about one resource.
 func (w *Walk) Changes() []*Change {
@@ -61,14 +45,17 @@ func (w *Walk) Changes() []*Change {
 			}
 		}
 
-		pair := l.pair()
+		// A resource that is deleted and made again within a second has two entries that
+		// differ only in their links. Links may change from walk to walk, so they are counted.
+		resource := bridge.KeyOf(l.Identifiers)
+		pair := hash(string(resource[:]), l.stamp)
 		link := hash(string(pair[:]), l.URL)
 		if links[link] {
 			continue
 		}
 		links[link] = true
 		ordinals[pair]++
-		c.Entries = append(c.Entries, Entry{entryKey(pair, ordinals[pair]), l.Updated})
+		c.Entries = append(c.Entries, Entry{hash(string(pair[:]), strconv.Itoa(ordinals[pair])), l.Updated})
 		c.offer(l.Link, w.believable(l.Updated))
 	}
 	slices.Reverse(changes)

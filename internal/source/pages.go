@@ -16,7 +16,7 @@ import (
 )
 
 // ErrLoop means that a walk was ended because it would have gone on for ever.
-var ErrLoop = errors.New("its next link leads in a loop, so later changes may be out of Reach; the cursor is held")
+var ErrLoop = errors.New("its next link leads in a loop, so later changes may be out of reach; the cursor is held")
 
 // A feed with a new next link on every page is in a loop after this many pages in a row
 // that are empty, or that repeat an earlier one. A few repeats prove nothing: a resource

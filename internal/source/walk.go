@@ -28,18 +28,17 @@ type Listing struct {
 	stamp string // Updated as it was written, which serves even if it cannot be read
 }
 
-// Walk lists the entries from since on. What it has seen before an error is kept. Before it
-// asks for a next page, it shows meanwhile what the present one lists, and the source's time.
-func (s *Source) Walk(ctx context.Context, since time.Time, meanwhile func([]Listing, time.Time)) *Walk {
+// Walk lists the entries from since on. What it has seen before an error is kept.
+func (s *Source) Walk(ctx context.Context, since time.Time) *Walk {
 	w := &Walk{Unidentified: map[bridge.Key]string{}}
-	if w.Err = s.walkPages(ctx, since, w, meanwhile); w.Err != nil {
+	if w.Err = s.walkPages(ctx, since, w); w.Err != nil {
 		s.feeds = nil
 		s.ForgetValidators()
 	}
 	return w
 }
 
-func (s *Source) walkPages(ctx context.Context, since time.Time, w *Walk, meanwhile func([]Listing, time.Time)) (err error) {
+func (s *Source) walkPages(ctx context.Context, since time.Time, w *Walk) (err error) {
 	if err := s.discover(ctx); err != nil {
 		return err
 	}
@@ -65,15 +64,11 @@ func (s *Source) walkPages(ctx context.Context, since time.Time, w *Walk, meanwh
 	return s.follow(ctx, address, first, since, func(p page) {
 		w.Pages++
 		prefix = cmp.Or(p.Prefix, prefix)
-		before := len(w.Listings)
 		for _, e := range p.Entries {
 			// Some servers ignore since.
 			if e.Updated.IsZero() || !e.Updated.Before(since) {
 				w.add(e, prefix, s.Types)
 			}
-		}
-		if p.Next != "" {
-			meanwhile(w.Listings[before:], w.Now)
 		}
 	})
 }
