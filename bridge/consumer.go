@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -67,8 +68,13 @@ func (l *Log) consume(ctx context.Context, after uint64, headersOnly bool) (*con
 }
 
 func (c *consumer) pump(ctx context.Context, l *Log, messages jetstream.MessagesContext, after uint64) {
-	for number := uint64(1); ; number++ {
-		d := l.receive(messages, number, after)
+	number := uint64(0)
+	for msg, err := range each(ctx, messages) {
+		number++
+		d := &delivery{err: err}
+		if err == nil {
+			d = l.receive(msg, number, after)
+		}
 		if c.room.Acquire(ctx, d.weight) != nil {
 			return
 		}
@@ -83,12 +89,24 @@ func (c *consumer) pump(ctx context.Context, l *Log, messages jetstream.Messages
 	}
 }
 
-// receive waits for a message, which must be the consumer's with this number, and come after a sequence.
-func (l *Log) receive(messages jetstream.MessagesContext, number, after uint64) *delivery {
-	msg, err := messages.Next()
-	if err != nil {
-		return &delivery{err: err}
+// each yields what Next gives. Next does not ask for more while an earlier request is still
+// being sent, and looks again only when it is called again. So no call may wait for long.
+func each(ctx context.Context, messages jetstream.MessagesContext) iter.Seq2[jetstream.Msg, error] {
+	return func(yield func(jetstream.Msg, error) bool) {
+		for more := true; more && ctx.Err() == nil; {
+			waiting, cancel := context.WithTimeout(ctx, checkEvery/4)
+			for bound := jetstream.NextContext(waiting); more && waiting.Err() == nil; {
+				if msg, err := messages.Next(bound); err == nil || waiting.Err() == nil {
+					more = yield(msg, err)
+				}
+			}
+			cancel()
+		}
 	}
+}
+
+// receive decodes a message, which must be the consumer's with this number, and come after a sequence.
+func (l *Log) receive(msg jetstream.Msg, number, after uint64) *delivery {
 	md, err := msg.Metadata()
 	if err != nil || md.Sequence.Consumer != number || md.Sequence.Stream <= after {
 		return &delivery{err: errBroken}

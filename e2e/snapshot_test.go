@@ -79,7 +79,7 @@ func wantStatements(t *testing.T, s *sdtest.Subscriber, document []byte, count i
 }
 
 func TestSchemaOrgIsLoadedAndThenResyncedToItsNextRelease(t *testing.T) {
-	t.Parallel()
+	// Not parallel: it keeps the cores busy, and would starve the others or be starved.
 	older, newer := corpus.Read(t, "rdf/schemaorg-28.1.rdf"), corpus.Read(t, "rdf/schemaorg-29.0.rdf")
 	source, search := sourceOf(t, 0), sdtest.NewSubscriber(t)
 	offerSnapshot(source, sdtest.RDFXML, older)
@@ -124,7 +124,7 @@ func TestFragmentsOfDCATHoldWhatRapperReads(t *testing.T) {
 }
 
 func TestALoadSurvivesBeingKilledAndLeavesNoFile(t *testing.T) {
-	t.Parallel()
+	// Not parallel: it keeps the cores busy, and would starve the others or be starved.
 	const resources = 3000
 	var document bytes.Buffer
 	if err := sdtest.WriteLargeSnapshot(&document, resources); err != nil {

@@ -135,7 +135,7 @@ func wantTopicMap(t *testing.T, s *sdtest.Subscriber, want topicMap, wantCounts 
 }
 
 func TestAThesaurusArrivesWhole(t *testing.T) {
-	t.Parallel()
+	// Not parallel: it keeps the cores busy, and would starve the others or be starved.
 	document, source := corpus.Read(t, "topicmaps/ADL-FTT.xtm"), sourceOf(t, 0)
 	offerSnapshot(source, xtmType, document)
 	_, search, _ := relay(t, source.URL)
