@@ -115,11 +115,11 @@ func TestARevokedTokenIsRenewedAndNothingIsLost(t *testing.T) {
 		g.Await(part, func(s rig.Status) bool { return strings.Contains(s.Delivery("search", "things").LastError, part) })
 		expectNoSecret(t, g, "hunter2", "t0ken")
 	}
-	for n := range 2 {
-		i.revoke()
-		source.Put(sdtest.Resource(n), "news")
-		sdtest.Converge(t, source.State, sink.State)
-	}
+	source.Put(sdtest.Resource(0), "news")
+	sdtest.Converge(t, source.State, sink.State) // the poller and the pusher each have a token
+	i.revoke()
+	source.Put(sdtest.Resource(1), "news")
+	sdtest.Converge(t, source.State, sink.State)
 	sdtest.Expect(t, "the tokens issued", i.issued.Load(), 4)
 	sdtest.Expect(t, "the failures", g.Status().Delivery("search", "things").Failures, 0)
 
