@@ -21,8 +21,9 @@ const configFile = "sdgate.yaml"
 type Gateway struct {
 	*Process // the latest
 
-	Dir string
-	Env []string // NAME=value, for the next start; a later one wins
+	Dir    string
+	Env    []string // NAME=value, for the next start; a later one wins
+	Binary string   // another build to run, if it is set
 
 	// Admin and Public are the base URLs of the two ports. They change at every start.
 	Admin, Public string
@@ -52,6 +53,9 @@ func New(t testing.TB, config string, env ...string) *Gateway {
 // Command starts any subcommand in the gateway's folder and environment.
 func (g *Gateway) Command(args ...string) *Process {
 	g.t.Helper()
+	if g.Binary != "" {
+		return execBinary(g.t, g.Binary, g.Dir, g.Env, args)
+	}
 	return Exec(g.t, g.Dir, g.Env, args...)
 }
 

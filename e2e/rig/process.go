@@ -25,7 +25,12 @@ type Process struct {
 // Exec starts the binary in a folder, with no environment but env, which holds NAME=value.
 func Exec(t testing.TB, dir string, env []string, args ...string) *Process {
 	t.Helper()
-	p := &Process{t: t, cmd: exec.Command(Binary(t), args...), ended: make(chan struct{})}
+	return execBinary(t, Binary(t), dir, env, args)
+}
+
+func execBinary(t testing.TB, binary, dir string, env, args []string) *Process {
+	t.Helper()
+	p := &Process{t: t, cmd: exec.Command(binary, args...), ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = dir, append([]string{"GORACE=atexit_sleep_ms=0"}, env...)
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr = &p.output, &p.output, diesWithParent()
 	if err := p.cmd.Start(); err != nil {
