@@ -32,7 +32,7 @@ func newerFormat(what string, format int) error {
 		ErrIncompatible, what, format, formatVersion)
 }
 
-// Options says which NATS to use.
+// Options says which NATS to use. The zero Options embeds a server.
 type Options struct {
 	// URL names external servers, separated by commas. If it is empty, a server is embedded.
 	URL string
@@ -41,12 +41,12 @@ type Options struct {
 	// Replicas is the number of copies of each stream. Zero means three on a cluster.
 	Replicas int
 
-	// Dir is where the embedded server stores its data.
+	// Dir is where the embedded server stores its data. The default is sdgate-data.
 	Dir string
 	// MaxPayload is the embedded server's max_payload. Zero means 8 MiB.
 	MaxPayload int32
 
-	Logger *slog.Logger
+	Logger *slog.Logger // by default nothing is logged
 }
 
 // Conn is a connection to NATS. It is safe for concurrent use.
@@ -62,7 +62,7 @@ type Conn struct {
 // not wait for that: the connection is retried for as long as it is open. See Check.
 func Connect(opts Options) (_ *Conn, err error) {
 	logger := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	c := &Conn{replicas: opts.Replicas}
+	c := &Conn{replicas: max(opts.Replicas, 0)}
 	remember := func(_ *nats.Conn, err error) {
 		if err != nil {
 			c.lastErr.Store(&err)

@@ -20,6 +20,7 @@ type embedded struct {
 }
 
 func embed(opts Options, logger *slog.Logger) (*embedded, error) {
+	opts.Dir = cmp.Or(opts.Dir, "sdgate-data")
 	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
@@ -37,7 +38,7 @@ func embed(opts Options, logger *slog.Logger) (*embedded, error) {
 		JetStream:  true,
 		StoreDir:   opts.Dir,
 		SyncAlways: true,
-		MaxPayload: cmp.Or(opts.MaxPayload, 8<<20),
+		MaxPayload: cmp.Or(max(opts.MaxPayload, 0), 8<<20),
 		// Readers share one connection, and a slow one must not have it closed.
 		MaxPending: 1 << 30,
 	})

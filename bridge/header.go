@@ -85,7 +85,7 @@ func parseMeta(header string) (m meta, err error) {
 	for h.rest != "" && h.err == nil {
 		switch h.word() {
 		case "id":
-			f.Identifiers = append(f.Identifiers, Identifier{Kind(h.quoted()), h.quoted()})
+			f.Identifiers = append(f.Identifiers, Identifier{Kind: Kind(h.quoted()), IRI: h.quoted()})
 		case "via":
 			f.Via = append(f.Via, h.quoted())
 		default:

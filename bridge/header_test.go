@@ -14,7 +14,7 @@ const storedHeader = `1 2024-05-17T12:00:00.000000001Z deleted 01020000000000000
 
 func TestAStoredHeaderIsReadAndWrittenAsItIs(t *testing.T) {
 	want := meta{Format: 1, Logged: time.Date(2024, 5, 17, 12, 0, 0, 1, time.UTC), Fragment: &Fragment{
-		Identifiers: []Identifier{{SubjectIdentifier, `http://e.example/"å"`}, {ItemIdentifier, "urn:x"}},
+		Identifiers: []Identifier{{Kind: SubjectIdentifier, IRI: `http://e.example/"å"`}, {Kind: ItemIdentifier, IRI: "urn:x"}},
 		Deleted:     true, InSnapshot: true, Digest: Key{1, 2}, Origin: FromFeed, Via: []string{"abc"},
 		Updated:   time.Date(2024, 5, 17, 11, 59, 59, 500, time.UTC),
 		MediaType: "application/x-tm+xml; version=1.0", Prefix: "http://p.example/",
@@ -34,7 +34,7 @@ func FuzzTextStaysTextInAHeader(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = parseMeta(text) // whatever it is, it must not panic
-		want := meta{Format: 1, Fragment: &Fragment{Identifiers: []Identifier{{Resource, text}}, MediaType: text, Prefix: text, Via: []string{text}}}
+		want := meta{Format: 1, Fragment: &Fragment{Identifiers: []Identifier{{Kind: Resource, IRI: text}}, MediaType: text, Prefix: text, Via: []string{text}}}
 		header := string(want.append(nil))
 		got, err := parseMeta(header)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" || strings.ContainsAny(header, "\r\n") {

@@ -1,6 +1,10 @@
 package bridge
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sdgate/sdgate/fragment"
+)
 
 // index is what a log holds, in memory. Asking NATS for one subject loads a whole block
 // from disk, which is far too slow to do for every change.
@@ -42,7 +46,7 @@ func (x *index) sharing(ids []Key) []Key {
 
 // touches returns the keys of f's identifiers, and of the resources that have any of them.
 func (x *index) touches(f *Fragment) []Key {
-	ids := keysOf(f.Identifiers)
+	ids := fragment.KeysOf(f.Identifiers)
 	return append(x.sharing(ids), ids...)
 }
 
@@ -50,7 +54,7 @@ func (x *index) touches(f *Fragment) []Key {
 // resources it would replace.
 func (x *index) changes(f *Fragment) (changed bool, retired []Key) {
 	own, live, same := f.Key(), false, false
-	for _, key := range x.sharing(keysOf(f.Identifiers)) {
+	for _, key := range x.sharing(fragment.KeysOf(f.Identifiers)) {
 		stored := x.records[key]
 		live = live || !stored.deleted
 		if key == own {
@@ -65,12 +69,12 @@ func (x *index) changes(f *Fragment) (changed bool, retired []Key) {
 // inSnapshot reports whether f, or a state that it replaces, came from a snapshot.
 func (x *index) inSnapshot(f *Fragment) bool {
 	return f.Origin == FromSnapshot ||
-		slices.ContainsFunc(x.sharing(keysOf(f.Identifiers)), func(key Key) bool { return x.records[key].inSnapshot })
+		slices.ContainsFunc(x.sharing(fragment.KeysOf(f.Identifiers)), func(key Key) bool { return x.records[key].inSnapshot })
 }
 
 // put records a fragment in place of all that share an identifier with it.
 func (x *index) put(f *Fragment) {
-	ids, own := keysOf(f.Identifiers), f.Key()
+	ids, own := fragment.KeysOf(f.Identifiers), f.Key()
 	for _, key := range x.sharing(ids) {
 		x.remove(key)
 	}

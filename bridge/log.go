@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/subject"
 )
 
 // ErrLost means that a position is not part of the log, because the log's stream was
@@ -29,16 +30,17 @@ type Log struct {
 	subjects string
 }
 
-// token makes a name fit for a stream and a subject, which allow no full stop.
-func token(name string) string { return strings.ReplaceAll(name, ".", "=") }
-
-func streamName(collection string) string { return "sdgate-log-" + token(collection) }
+const streamPrefix = "sdgate-log-"
 
 // Log opens a collection's log, and creates it if it is missing.
 func (c *Conn) Log(ctx context.Context, collection string) (*Log, error) {
-	prefix := "sdgate.log." + token(collection) + "."
+	token, err := subject.Token(collection)
+	if err != nil {
+		return nil, err
+	}
+	prefix := "sdgate.log." + token + "."
 	stream, err := c.Stream(ctx, jetstream.StreamConfig{
-		Name:               streamName(collection),
+		Name:               streamPrefix + token,
 		Description:        "The newest fragment of each resource in " + collection,
 		Subjects:           []string{prefix + strings.ToLower(rand.Text()[:16]) + ".*"},
 		AllowAtomicPublish: true,
@@ -78,9 +80,9 @@ func (l *Log) End(ctx context.Context) (Position, error) {
 	}
 	m, err := l.atOrAfter(ctx, last)
 	if m == nil {
-		return Position{l.id, last, time.Now().UTC()}, err
+		return Position{Log: l.id, Sequence: last, Logged: time.Now().UTC()}, err
 	}
-	return Position{l.id, last, m.Logged}, err
+	return Position{Log: l.id, Sequence: last, Logged: m.Logged}, err
 }
 
 // Verify returns ErrLost unless reading on from p misses nothing that the log holds.
@@ -163,7 +165,12 @@ func (l *Log) message(raw *jetstream.RawStreamMsg, err error) (*message, error) 
 
 // RemoveLog deletes a collection's log for good, and reports whether there was one.
 func (c *Conn) RemoveLog(ctx context.Context, collection string) (found bool, err error) {
-	if err = c.js.DeleteStream(ctx, streamName(collection)); errors.Is(err, jetstream.ErrStreamNotFound) {
+	token, err := subject.Token(collection)
+	if err != nil {
+		return false, err
+	}
+	err = c.js.DeleteStream(ctx, streamPrefix+token)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return false, nil
 	}
 	return err == nil, c.Explain(err)

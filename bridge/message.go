@@ -3,6 +3,7 @@ package bridge
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -47,12 +48,12 @@ func (l *Log) decode(subject string, header nats.Header, body []byte, sequence u
 	if m.Format > formatVersion {
 		return message{}, newerFormat("log "+l.name, m.Format)
 	}
-	out := message{Position: Position{l.id, sequence, m.Logged}, control: m.Control}
+	out := message{Position: Position{Log: l.id, Sequence: sequence, Logged: m.Logged}, control: m.Control}
 	if err == nil && (m.Control == "" || m.Control == retiredControl) {
 		err = out.key.UnmarshalText([]byte(key))
 	}
 	if err != nil {
-		return message{}, fmt.Errorf("message %d of stream %s was not written by sdgate", sequence, streamName(l.name))
+		return message{}, fmt.Errorf("message %d of stream %s was not written by sdgate", sequence, l.stream.CachedInfo().Config.Name)
 	}
 	if m.Control == "" {
 		out.fragment = m.Fragment
@@ -68,8 +69,8 @@ func (l *Log) MaxBody() int64 { return l.conn.nc.MaxPayload() }
 func (l *Log) Check(f *Fragment) error {
 	header := meta{Fragment: f}.append(make([]byte, 0, 512))
 	switch size := int64(len(header) + headerOverhead + len(f.Body)); {
-	case len(f.Identifiers) == 0:
-		return errors.New("the fragment has no identifier")
+	case len(f.Identifiers) == 0 || slices.ContainsFunc(f.Identifiers, func(id Identifier) bool { return id.IRI == "" }):
+		return errors.New("the fragment has no identifier, or an empty one")
 	case len(f.Identifiers) > maxIdentifiers:
 		return fmt.Errorf("the fragment has %d identifiers, over the limit of %d", len(f.Identifiers), maxIdentifiers)
 	case len(header) > maxMeta:

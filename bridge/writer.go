@@ -1,10 +1,13 @@
 package bridge
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/sdgate/sdgate/fragment"
 )
 
 // ErrConflict means that someone else has written to a log, or a record, since it was read.
@@ -123,11 +126,20 @@ func (w *Writer) Confirm(ctx context.Context) error {
 }
 
 // Append logs, in order, the fragments that differ from what the log holds, and returns
-// their number once they are on disk. Each must have passed Log.Check. After an error,
-// some may have been logged.
+// their number once they are on disk. If one fails Log.Check, none is logged. After any
+// other error, some may have been.
 func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended int, err error) {
+	for i, f := range fragments {
+		if err := w.log.Check(f); err != nil {
+			return 0, fmt.Errorf("fragment %d of %d: %w", i+1, len(fragments), err)
+		}
+	}
 	b := batch{Writer: w, logged: w.end.Logged, touched: map[Key]bool{}}
 	for _, f := range fragments {
+		f, err := w.withDigest(ctx, f)
+		if err != nil {
+			return appended, err
+		}
 		if !b.takes(f) {
 			if err := b.commit(ctx); err != nil {
 				return appended, err
@@ -145,6 +157,25 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 		return appended, w.Confirm(ctx)
 	}
 	return appended, b.commit(ctx)
+}
+
+// withDigest gives a digest to a fragment that has none, or that was read from this log and
+// edited. It returns a copy then, since the caller may edit and append the same one again.
+func (w *Writer) withDigest(ctx context.Context, f *Fragment) (*Fragment, error) {
+	missing := f.Digest == Key{}
+	if !missing && f.Position.Log == w.log.id && f.Body != nil {
+		stored, err := w.log.Get(ctx, f.Key())
+		if err != nil {
+			return nil, err
+		}
+		missing = stored == nil || stored.MediaType != f.MediaType || !bytes.Equal(stored.Body, f.Body)
+	}
+	if !missing || f.Deleted {
+		return f, nil
+	}
+	digested := *f
+	digested.Digest = fragment.DigestOf(f.MediaType, f.Body)
+	return &digested, nil
 }
 
 // Holds reports whether a resource that is not deleted has this identifier, as of End.

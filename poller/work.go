@@ -63,7 +63,7 @@ func (s *session) record(ctx context.Context, results []result) error {
 	for _, r := range results {
 		// A deletion from a link that has since been replaced may be of an earlier resource.
 		if r.err == nil && (!r.fragment.Deleted || r.version == r.task.version) {
-			sdshare.Aim(r.fragment, s.writer.Holds)
+			sdshare.ResolveDeletion(r.fragment, s.writer.Holds)
 			fragments = append(fragments, r.fragment)
 		}
 	}

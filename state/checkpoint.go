@@ -34,12 +34,12 @@ func (c *Checkpoint) SameRevision(other *Checkpoint) bool { return c.version == 
 // Checkpoint returns a checkpoint, which is blank if there is none.
 func (s *Store) Checkpoint(ctx context.Context, subscriber, collection string) (*Checkpoint, error) {
 	c := &Checkpoint{}
-	return c, s.get(ctx, key("checkpoint", subscriber, collection), c)
+	return c, s.get(ctx, path{"checkpoint", subscriber, collection}, c)
 }
 
 // SaveCheckpoint stores a checkpoint, or returns bridge.ErrConflict if it has changed since it was read.
 func (s *Store) SaveCheckpoint(ctx context.Context, subscriber, collection string, c *Checkpoint) error {
-	return s.update(ctx, key("checkpoint", subscriber, collection), c)
+	return s.update(ctx, path{"checkpoint", subscriber, collection}, c)
 }
 
 // Rewind asks a checkpoint's owner to send everything after a position again. Anyone may ask.
@@ -72,37 +72,37 @@ type Parked struct {
 	Since    time.Time       `json:"since"`
 }
 
-// parkedKey goes by position, so that a late pusher cannot put an old version over a new one.
-func parkedKey(subscriber, collection string, p *Parked) string {
-	return key("parked", subscriber, collection, p.Position.Log+"-"+strconv.FormatUint(p.Position.Sequence, 10))
+// parkedPath goes by position, so that a late pusher cannot put an old version over a new one.
+func parkedPath(subscriber, collection string, p *Parked) path {
+	return path{"parked", subscriber, collection, p.Position.Log + "-" + strconv.FormatUint(p.Position.Sequence, 10)}
 }
 
 // Parked returns the fragments of a collection that are parked for a subscriber.
 func (s *Store) Parked(ctx context.Context, subscriber, collection string) ([]*Parked, error) {
-	return list[Parked](ctx, s, key("parked", subscriber, collection))
+	return list[Parked](ctx, s, path{"parked", subscriber, collection})
 }
 
 // SaveParked stores a parked fragment.
 func (s *Store) SaveParked(ctx context.Context, subscriber, collection string, p *Parked) error {
-	return s.put(ctx, parkedKey(subscriber, collection, p), p)
+	return s.put(ctx, parkedPath(subscriber, collection, p), p)
 }
 
 // RemoveParked deletes a parked fragment.
 func (s *Store) RemoveParked(ctx context.Context, subscriber, collection string, p *Parked) error {
-	return s.remove(ctx, parkedKey(subscriber, collection, p), p)
+	return s.remove(ctx, parkedPath(subscriber, collection, p), p)
 }
 
 // GivenUp returns the parked fragments that an operator has dropped, the last of each resource.
 func (s *Store) GivenUp(ctx context.Context, subscriber, collection string) ([]*Parked, error) {
-	return list[Parked](ctx, s, key("givenup", subscriber, collection))
+	return list[Parked](ctx, s, path{"givenup", subscriber, collection})
 }
 
 // SaveGivenUp records that a subscriber will not get a fragment.
 func (s *Store) SaveGivenUp(ctx context.Context, subscriber, collection string, p Parked) error {
-	return s.put(ctx, key("givenup", subscriber, collection, p.Key.String()), &p)
+	return s.put(ctx, path{"givenup", subscriber, collection, p.Key.String()}, &p)
 }
 
 // RemoveGivenUp deletes such a record.
 func (s *Store) RemoveGivenUp(ctx context.Context, subscriber, collection string, p *Parked) error {
-	return s.remove(ctx, key("givenup", subscriber, collection, p.Key.String()), p)
+	return s.remove(ctx, path{"givenup", subscriber, collection, p.Key.String()}, p)
 }

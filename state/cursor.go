@@ -38,12 +38,12 @@ type Cursor struct {
 // Cursor returns a collection's cursor, which is blank if there is none.
 func (s *Store) Cursor(ctx context.Context, collection string) (*Cursor, error) {
 	c := &Cursor{}
-	return c, s.get(ctx, key("cursor", collection), c)
+	return c, s.get(ctx, path{"cursor", collection}, c)
 }
 
 // SaveCursor stores a cursor, or returns bridge.ErrConflict if it has changed since it was read.
 func (s *Store) SaveCursor(ctx context.Context, collection string, c *Cursor) error {
-	return s.update(ctx, key("cursor", collection), c)
+	return s.update(ctx, path{"cursor", collection}, c)
 }
 
 // Handled is some of the feed entries that are in the log and that the cursor has not
@@ -59,17 +59,17 @@ type Handled struct {
 
 // Handled returns all such records of a collection.
 func (s *Store) Handled(ctx context.Context, collection string) ([]*Handled, error) {
-	return list[Handled](ctx, s, key("handled", collection))
+	return list[Handled](ctx, s, path{"handled", collection})
 }
 
 // SaveHandled stores a record under its ID.
 func (s *Store) SaveHandled(ctx context.Context, collection string, h *Handled) error {
-	return s.put(ctx, key("handled", collection, h.ID), h)
+	return s.put(ctx, path{"handled", collection, h.ID}, h)
 }
 
 // RemoveHandled deletes a record.
 func (s *Store) RemoveHandled(ctx context.Context, collection string, h *Handled) error {
-	return s.remove(ctx, key("handled", collection, h.ID), h)
+	return s.remove(ctx, path{"handled", collection, h.ID}, h)
 }
 
 // Link is where a resource's fragment is fetched, and what the feed said of it.
@@ -93,15 +93,15 @@ type Failing struct {
 
 // Failing returns a collection's failing fragments.
 func (s *Store) Failing(ctx context.Context, collection string) ([]*Failing, error) {
-	return list[Failing](ctx, s, key("failing", collection))
+	return list[Failing](ctx, s, path{"failing", collection})
 }
 
 // SaveFailing stores a failing fragment.
 func (s *Store) SaveFailing(ctx context.Context, collection string, f *Failing) error {
-	return s.put(ctx, key("failing", collection, f.Key.String()), f)
+	return s.put(ctx, path{"failing", collection, f.Key.String()}, f)
 }
 
 // RemoveFailing deletes a failing fragment, unless another poller has stored it anew.
 func (s *Store) RemoveFailing(ctx context.Context, collection string, f *Failing) error {
-	return s.remove(ctx, key("failing", collection, f.Key.String()), f)
+	return s.remove(ctx, path{"failing", collection, f.Key.String()}, f)
 }

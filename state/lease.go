@@ -12,7 +12,7 @@ import (
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
-const rosterKey = "roster"
+var rosterPath = path{"roster"}
 
 // roster is every replica and every lease. Being one record, it is renewed with one
 // write however many leases a replica holds, and all replicas see the same whole.
@@ -92,10 +92,10 @@ func (l *Leases) Leave(ctx context.Context) error {
 func (l *Leases) change(ctx context.Context, edit func(*roster)) error {
 	for {
 		r := &roster{Members: map[string]member{}, Holders: map[string]string{}}
-		err := l.store.get(ctx, rosterKey, r)
+		err := l.store.get(ctx, rosterPath, r)
 		if err == nil {
 			edit(r)
-			err = l.store.update(ctx, rosterKey, r)
+			err = l.store.update(ctx, rosterPath, r)
 		}
 		if errors.Is(err, bridge.ErrConflict) {
 			if err = retry.Sleep(ctx, rand.N(20*time.Millisecond)); err == nil {

@@ -5,23 +5,29 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sdgate/sdgate/internal/subject"
 )
 
 // RemoveSubscriber deletes all records of a subscriber, and reports whether there were any.
 func (s *Store) RemoveSubscriber(ctx context.Context, name string) (found bool, err error) {
 	// The checkpoint goes first: one that outlived its parked records would have passed them.
-	return s.removeAll(ctx, key("checkpoint", name, "*"), key("parked", name, ">"), key("givenup", name, ">"))
+	return s.removeAll(ctx, name, "checkpoint.%s.*", "parked.%s.>", "givenup.%s.>")
 }
 
 // RemoveCollection deletes all records of a collection, and reports whether there were any.
 func (s *Store) RemoveCollection(ctx context.Context, name string) (found bool, err error) {
-	return s.removeAll(ctx,
-		key("cursor", name), key("handled", name, "*"), key("failing", name, "*"), key("resync", name),
-		key("checkpoint", "*", name), key("parked", "*", name, "*"), key("givenup", "*", name, "*"))
+	return s.removeAll(ctx, name, "cursor.%s", "handled.%s.*", "failing.%s.*", "resync.%s", "checkpoint.*.%s", "parked.*.%s.*", "givenup.*.%s.*")
 }
 
-func (s *Store) removeAll(ctx context.Context, patterns ...string) (found bool, err error) {
+// removeAll deletes the keys that match some patterns, each of which has a place for the name.
+func (s *Store) removeAll(ctx context.Context, name string, patterns ...string) (found bool, err error) {
+	token, err := subject.Token(name)
+	if err != nil {
+		return false, err
+	}
 	for _, pattern := range patterns {
+		pattern = fmt.Sprintf(pattern, token)
 		info, err := s.stream.Info(ctx, jetstream.WithSubjectFilter(subjects+pattern))
 		if err == nil {
 			found = found || len(info.State.Subjects) > 0

@@ -24,10 +24,10 @@ type Resync struct {
 // Resync returns a collection's last resync, which is blank if there was none.
 func (s *Store) Resync(ctx context.Context, collection string) (*Resync, error) {
 	r := &Resync{}
-	return r, s.get(ctx, key("resync", collection), r)
+	return r, s.get(ctx, path{"resync", collection}, r)
 }
 
 // SaveResync replaces a collection's last resync.
 func (s *Store) SaveResync(ctx context.Context, collection string, r *Resync) error {
-	return s.put(ctx, key("resync", collection), r)
+	return s.put(ctx, path{"resync", collection}, r)
 }

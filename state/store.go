@@ -8,11 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/subject"
 )
 
 const (
@@ -55,13 +55,8 @@ func ensureBucket(ctx context.Context, conn *bridge.Conn) (jetstream.Stream, err
 	})
 }
 
-// key joins the parts of a key. A full stop in a name would split it.
-func key(parts ...string) string {
-	for i, part := range parts {
-		parts[i] = strings.ReplaceAll(part, ".", "=")
-	}
-	return strings.Join(parts, ".")
-}
+// path is the kind of a record, followed by the names that it is stored under.
+type path []string
 
 // version is embedded in every record. It is zero in one that is not stored.
 type version struct {
@@ -75,7 +70,11 @@ type record interface {
 }
 
 // get leaves r as it is if the key is missing.
-func (s *Store) get(ctx context.Context, key string, r record) error {
+func (s *Store) get(ctx context.Context, p path, r record) error {
+	key, err := subject.Token(p...)
+	if err != nil {
+		return err
+	}
 	entry, err := s.kv.Get(ctx, key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return nil
@@ -94,8 +93,8 @@ func decode(key string, value []byte, revision uint64, r record) error {
 }
 
 // update stores r if the key is as it was when r was read, and otherwise returns bridge.ErrConflict.
-func (s *Store) update(ctx context.Context, key string, r record) error {
-	return s.write(key, r, func(value []byte) (uint64, error) {
+func (s *Store) update(ctx context.Context, p path, r record) error {
+	return s.write(p, r, func(key string, value []byte) (uint64, error) {
 		if *r.stored() == 0 {
 			return s.kv.Create(ctx, key, value) // also over the marker of a key deleted by hand
 		}
@@ -104,16 +103,20 @@ func (s *Store) update(ctx context.Context, key string, r record) error {
 }
 
 // put stores r whatever the key holds.
-func (s *Store) put(ctx context.Context, key string, r record) error {
-	return s.write(key, r, func(value []byte) (uint64, error) { return s.kv.Put(ctx, key, value) })
+func (s *Store) put(ctx context.Context, p path, r record) error {
+	return s.write(p, r, func(key string, value []byte) (uint64, error) { return s.kv.Put(ctx, key, value) })
 }
 
-func (s *Store) write(key string, r record, publish func([]byte) (uint64, error)) error {
+func (s *Store) write(p path, r record, publish func(key string, value []byte) (uint64, error)) error {
+	key, err := subject.Token(p...)
+	if err != nil {
+		return err
+	}
 	value, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	revision, err := publish(value)
+	revision, err := publish(key, value)
 	if err != nil {
 		return fmt.Errorf("store %s: %w", key, s.conn.Explain(err))
 	}
@@ -122,11 +125,12 @@ func (s *Store) write(key string, r record, publish func([]byte) (uint64, error)
 }
 
 // remove deletes r's revision of a key, and leaves a later one. It leaves no marker.
-func (s *Store) remove(ctx context.Context, key string, r record) error {
-	if *r.stored() == 0 {
-		return nil
+func (s *Store) remove(ctx context.Context, p path, r record) error {
+	key, err := subject.Token(p...)
+	if err != nil || *r.stored() == 0 {
+		return err
 	}
-	err := s.stream.Purge(ctx, jetstream.WithPurgeSubject(subjects+key), jetstream.WithPurgeSequence(*r.stored()+1))
+	err = s.stream.Purge(ctx, jetstream.WithPurgeSubject(subjects+key), jetstream.WithPurgeSequence(*r.stored()+1))
 	if err != nil {
 		return fmt.Errorf("delete %s: %w", key, s.conn.Explain(err))
 	}
@@ -137,7 +141,11 @@ func (s *Store) remove(ctx context.Context, key string, r record) error {
 func list[T any, R interface {
 	*T
 	record
-}](ctx context.Context, s *Store, parent string) ([]R, error) {
+}](ctx context.Context, s *Store, p path) ([]R, error) {
+	parent, err := subject.Token(p...)
+	if err != nil {
+		return nil, err
+	}
 	var records []R
 	for next := uint64(1); ; {
 		msg, err := s.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(subjects+parent+".*"))
@@ -167,10 +175,10 @@ type Definitions struct {
 // Definitions returns the stored configuration, which is empty if there is none.
 func (s *Store) Definitions(ctx context.Context) (*Definitions, error) {
 	d := &Definitions{}
-	return d, s.get(ctx, "definitions", d)
+	return d, s.get(ctx, path{"definitions"}, d)
 }
 
 // SaveDefinitions replaces the stored configuration.
 func (s *Store) SaveDefinitions(ctx context.Context, d *Definitions) error {
-	return s.put(ctx, "definitions", d)
+	return s.put(ctx, path{"definitions"}, d)
 }

@@ -17,7 +17,7 @@ func news(fragments []*bridge.Fragment, log string, holds func(bridge.Identifier
 	earlier := make(map[bridge.Key]bool, len(fragments))
 	for _, f := range fragments {
 		if f.Deleted {
-			sdshare.Aim(f, func(id bridge.Identifier) bool { return earlier[id.Key()] || holds(id) })
+			sdshare.ResolveDeletion(f, func(id bridge.Identifier) bool { return earlier[id.Key()] || holds(id) })
 			continue
 		}
 		for _, id := range f.Identifiers {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/subject"
 )
 
 // turn is how long a replica stands back for each conflict that another has had.
@@ -27,7 +28,8 @@ type turns struct {
 }
 
 func takeTurns(conn *bridge.Conn, collection string) *turns {
-	t := &turns{nc: conn.JetStream().Conn(), subject: "sdgate.turn." + strings.ReplaceAll(collection, ".", "="), name: rand.Text()}
+	token, _ := subject.Token(collection) // with a bad name, its log does not open either
+	t := &turns{nc: conn.JetStream().Conn(), subject: "sdgate.turn." + token, name: rand.Text()}
 	t.subscription, _ = t.nc.Subscribe(t.subject, func(msg *nats.Msg) {
 		if name, pause, _ := strings.Cut(string(msg.Data), " "); name != t.name {
 			d, _ := time.ParseDuration(pause)

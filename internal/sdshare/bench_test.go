@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -19,7 +19,7 @@ func kilobyte() Document {
 		body = fmt.Appendf(body, "\n  <ex:field%[1]d>The value of field number %[1]d, in a few words</ex:field%[1]d>", i)
 	}
 	return Document{
-		Identifiers: []bridge.Identifier{{Kind: bridge.Resource, IRI: resource}}, MediaType: RDFXMLType, Address: resource,
+		Identifiers: []fragment.Identifier{{Kind: fragment.Resource, IRI: resource}}, MediaType: RDFXMLType, Address: resource,
 		Body: append(body, "\n</rdf:Description>\n</rdf:RDF>\n"...),
 	}
 }

@@ -4,14 +4,14 @@ import (
 	"mime"
 	"strings"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/xtm"
 )
 
 // Deletion returns the fragment that says a resource is gone.
-func Deletion(ids []bridge.Identifier, mediaType, prefix string) *bridge.Fragment {
-	f := &bridge.Fragment{Identifiers: ids, Deleted: true, MediaType: essence(mediaType), Prefix: prefix}
+func Deletion(ids []fragment.Identifier, mediaType, prefix string) *fragment.Fragment {
+	f := &fragment.Fragment{Identifiers: ids, Deleted: true, MediaType: essence(mediaType), Prefix: prefix}
 	switch SyntaxOf(mediaType) {
 	case XTM:
 		version := Param(mediaType, "version")
@@ -35,14 +35,14 @@ func atomCarries(name string) bool {
 	return ok && top != "multipart" && top != "message"
 }
 
-// Aim makes the deletion of a topic hit the one that a log holds. SDShare 1.0 does not say
+// ResolveDeletion makes the deletion of a topic hit the one that a log holds. SDShare 1.0 does not say
 // what kind of identifier a resource is, and an empty fragment cannot show that it is a
 // subject locator.
-func Aim(f *bridge.Fragment, holds func(bridge.Identifier) bool) {
+func ResolveDeletion(f *fragment.Fragment, holds func(fragment.Identifier) bool) {
 	id := f.Identifiers[0]
-	locator := bridge.Identifier{Kind: bridge.SubjectLocator, IRI: id.IRI}
-	if f.Deleted && len(f.Identifiers) == 1 && id.Kind == bridge.Resource && SyntaxOf(f.MediaType) == XTM && !holds(id) && holds(locator) {
-		aimed := Deletion([]bridge.Identifier{locator}, f.MediaType, f.Prefix)
-		f.Identifiers, f.Body = aimed.Identifiers, aimed.Body
+	locator := fragment.Identifier{Kind: fragment.SubjectLocator, IRI: id.IRI}
+	if f.Deleted && len(f.Identifiers) == 1 && id.Kind == fragment.Resource && SyntaxOf(f.MediaType) == XTM && !holds(id) && holds(locator) {
+		resolved := Deletion([]fragment.Identifier{locator}, f.MediaType, f.Prefix)
+		f.Identifiers, f.Body = resolved.Identifiers, resolved.Body
 	}
 }

@@ -3,7 +3,6 @@ package sdshare
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/strictxml"
@@ -21,7 +20,7 @@ import (
 
 // Document is a fragment as it arrived, with what its feed entry said of it.
 type Document struct {
-	Identifiers []bridge.Identifier
+	Identifiers []fragment.Identifier
 	MediaType   string // the type that it must be valid in
 	Prefix      string
 	Address     string // what relative IRIs resolve against
@@ -32,7 +31,7 @@ type Document struct {
 // Fragment checks the document and makes it ready for inlining, with its meaning intact.
 //
 // The result is a deletion only if the document is complete, valid and empty.
-func (d Document) Fragment() (*bridge.Fragment, error) {
+func (d Document) Fragment() (*fragment.Fragment, error) {
 	name, params, err := mime.ParseMediaType(d.MediaType)
 	if errors.Is(err, mime.ErrInvalidMediaParameter) {
 		err = nil
@@ -45,7 +44,7 @@ func (d Document) Fragment() (*bridge.Fragment, error) {
 	if syntax != Binary {
 		delete(params, "charset") // the feed's encoding takes over
 	}
-	f := &bridge.Fragment{Identifiers: d.Identifiers, Prefix: d.Prefix, MediaType: mime.FormatMediaType(name, params)}
+	f := &fragment.Fragment{Identifiers: d.Identifiers, Prefix: d.Prefix, MediaType: mime.FormatMediaType(name, params)}
 
 	switch {
 	case syntax.IsXML():
@@ -82,7 +81,7 @@ func SyntaxOfRoot(syntax Syntax, root strictxml.Name) Syntax {
 	return syntax
 }
 
-func (d Document) readXML(f *bridge.Fragment, syntax Syntax) error {
+func (d Document) readXML(f *fragment.Fragment, syntax Syntax) error {
 	s, root, err := strictxml.Open(bytes.NewReader(d.Body), d.Options)
 	if !IsHTML(f.MediaType) && (isHTML(root) || err != nil && looksLikeHTML(d.Body)) {
 		return errHTML
@@ -109,7 +108,7 @@ func (d Document) readXML(f *bridge.Fragment, syntax Syntax) error {
 	return s.Finish()
 }
 
-func (d Document) readXTM(f *bridge.Fragment, s *strictxml.Scanner, root strictxml.Token) error {
+func (d Document) readXTM(f *fragment.Fragment, s *strictxml.Scanner, root strictxml.Token) error {
 	m, err := xtm.Read(s, root, d.Prefix)
 	if err != nil {
 		return err
@@ -123,12 +122,12 @@ func (d Document) readXTM(f *bridge.Fragment, s *strictxml.Scanner, root strictx
 		return fmt.Errorf("no topic in it has the entry's identifier %s", d.Identifiers[0].IRI)
 	}
 	digest := m.Digest()
-	f.MediaType, f.Identifiers, f.Digest = XTMVersionType(m.Version), ids, bridge.Key(digest[:])
+	f.MediaType, f.Identifiers, f.Digest = XTMVersionType(m.Version), ids, fragment.Key(digest[:])
 	f.Deleted, f.IfPresent = !found || bare, bare
 	return nil
 }
 
-func (d Document) readRDFXML(f *bridge.Fragment, s *strictxml.Scanner, root *strictxml.Token) error {
+func (d Document) readRDFXML(f *fragment.Fragment, s *strictxml.Scanner, root *strictxml.Token) error {
 	f.MediaType = RDFXMLType
 	base, err := d.readRDF(f, func(p *rdf.Parser) error { return p.XML(s, *root) })
 	if err != nil {
@@ -154,7 +153,7 @@ func checkRDFRoot(root *strictxml.Token) error {
 }
 
 // readRDF sets the fragment's digest, and returns the base that it needs, if any.
-func (d Document) readRDF(f *bridge.Fragment, read func(*rdf.Parser) error) (base string, err error) {
+func (d Document) readRDF(f *fragment.Fragment, read func(*rdf.Parser) error) (base string, err error) {
 	statements := make([]rdf.Statement, 0, 8)
 	size := 0
 	p := rdf.Parser{Base: iri.WithoutUser(d.Address), Emit: func(s rdf.Statement) error {
@@ -168,7 +167,7 @@ func (d Document) readRDF(f *bridge.Fragment, read func(*rdf.Parser) error) (bas
 		return "", err
 	}
 	digest := rdf.Digest(statements)
-	f.Digest, f.Deleted = bridge.Key(digest[:]), len(statements) == 0
+	f.Digest, f.Deleted = fragment.Key(digest[:]), len(statements) == 0
 	switch p.Reliance {
 	case rdf.OnPath:
 		return iri.Public(p.Base), nil
@@ -178,7 +177,7 @@ func (d Document) readRDF(f *bridge.Fragment, read func(*rdf.Parser) error) (bas
 	return "", nil
 }
 
-func (d Document) readText(f *bridge.Fragment, syntax Syntax) error {
+func (d Document) readText(f *fragment.Fragment, syntax Syntax) error {
 	decoded, err := strictxml.UTF8(bytes.NewReader(d.Body), d.Charset)
 	if err != nil {
 		return err
@@ -220,7 +219,7 @@ func ReadRDF(p *rdf.Parser, syntax Syntax, r io.Reader) error {
 	return cmp.Or(p.XML(s, root), s.Finish())
 }
 
-func (d Document) readBinary(f *bridge.Fragment) error {
+func (d Document) readBinary(f *fragment.Fragment) error {
 	f.Body = d.Body
 	digestBytes(f)
 	name := essence(f.MediaType)
@@ -231,7 +230,6 @@ func (d Document) readBinary(f *bridge.Fragment) error {
 }
 
 // digestBytes serves for a syntax whose meaning is unknown, so that only no bytes are empty.
-func digestBytes(f *bridge.Fragment) {
-	sum := sha256.Sum256(append([]byte(f.MediaType+"\n"), f.Body...))
-	f.Digest, f.Deleted = bridge.Key(sum[:]), len(f.Body) == 0
+func digestBytes(f *fragment.Fragment) {
+	f.Digest, f.Deleted = fragment.DigestOf(f.MediaType, f.Body), len(f.Body) == 0
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/corpus"
 	"github.com/sdgate/sdgate/internal/rdf"
 )
@@ -32,7 +31,7 @@ func topicMap(content string) string {
 
 func document(mediaType, body string) Document {
 	return Document{
-		Identifiers: []bridge.Identifier{identifier(bridge.SubjectIdentifier, resourceIRI)},
+		Identifiers: []fragment.Identifier{identifier(fragment.SubjectIdentifier, resourceIRI)},
 		MediaType:   mediaType,
 		Prefix:      "http://p.example/",
 		Address:     "http://source.example/data/1?key=secret",
@@ -40,7 +39,7 @@ func document(mediaType, body string) Document {
 	}
 }
 
-func fragment(t testing.TB, d Document) *bridge.Fragment {
+func readFragment(t testing.TB, d Document) *fragment.Fragment {
 	t.Helper()
 	f, err := d.Fragment()
 	if err != nil {
@@ -169,7 +168,7 @@ func TestInliningKeepsTheMeaning(t *testing.T) {
 		"bytes of no known sense": {"image/png", "\uFEFF\xff\r\n", "\uFEFF\xff\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := fragment(t, document(c.mediaType, c.body))
+			f := readFragment(t, document(c.mediaType, c.body))
 			if string(f.Body) != c.want || strings.Contains(f.MediaType, "charset") {
 				t.Errorf("got %q as %s, want %q", f.Body, f.MediaType, c.want)
 			}
@@ -193,7 +192,7 @@ func TestRelativeIRIsKeepTheirTargets(t *testing.T) {
 	} {
 		d := document(c.mediaType, c.body)
 		d.Address = strings.Replace(d.Address, "//", "//user:password@", 1)
-		body := string(fragment(t, d).Body)
+		body := string(readFragment(t, d).Body)
 		var subject string
 		p := rdf.Parser{Base: "http://subscriber.example/push", Emit: func(s rdf.Statement) error { subject = s.Subject.Value; return nil }}
 		if err := ReadRDF(&p, SyntaxOf(c.mediaType), strings.NewReader(body)); err != nil || subject != c.subject {
@@ -207,17 +206,17 @@ func TestRelativeIRIsKeepTheirTargets(t *testing.T) {
 
 func TestATopicsIdentifiersAreTheEntrysInTheTopicsKinds(t *testing.T) {
 	d := document("application/xml", topicMap(`<topic id="t"><itemIdentity href="urn:item"/><subjectLocator href="urn:page"/>`+identity+`<name><value>x</value></name></topic>`))
-	d.Identifiers = []bridge.Identifier{identifier(bridge.Resource, resourceIRI), identifier(bridge.SubjectIdentifier, "http://p.example/#t"), identifier(bridge.SubjectLocator, "urn:page"), identifier(bridge.SubjectIdentifier, "urn:former")}
+	d.Identifiers = []fragment.Identifier{identifier(fragment.Resource, resourceIRI), identifier(fragment.SubjectIdentifier, "http://p.example/#t"), identifier(fragment.SubjectLocator, "urn:page"), identifier(fragment.SubjectIdentifier, "urn:former")}
 	want := slices.Clone(d.Identifiers)
-	want[0].Kind, want[1].Kind = bridge.SubjectIdentifier, bridge.ItemIdentifier
-	f := fragment(t, d)
+	want[0].Kind, want[1].Kind = fragment.SubjectIdentifier, fragment.ItemIdentifier
+	f := readFragment(t, d)
 	if diff := cmp.Diff(want, f.Identifiers); diff != "" || f.MediaType != XTMVersionType("2.0") {
 		t.Errorf("type %s, identifiers %s", f.MediaType, diff)
 	}
 }
 
 func TestDigestsFollowTheMeaning(t *testing.T) {
-	digest := func(mediaType, body string) bridge.Key { return fragment(t, document(mediaType, body)).Digest }
+	digest := func(mediaType, body string) fragment.Key { return readFragment(t, document(mediaType, body)).Digest }
 	if digest(RDFXMLType, rdfXML(description)) != digest("text/plain", triple) {
 		t.Error("one statement has another digest in another syntax")
 	}
@@ -237,7 +236,7 @@ func TestRealServersFragmentsAreRead(t *testing.T) {
 		{"ontopia-2011/07-fragment.xtm", XTMType, `<subjectIndicatorRef xlink:href="http://e.example/1"/>`, true},
 		{"python-2012/05-fragment.rdf", RDFXMLType, "<pre0:zip-code>0403</pre0:zip-code>", false},
 	} {
-		f := fragment(t, document(c.mediaType, string(corpus.Read(t, "recorded/"+c.name))))
+		f := readFragment(t, document(c.mediaType, string(corpus.Read(t, "recorded/"+c.name))))
 		if f.Deleted != c.deleted || !strings.Contains(string(f.Body), c.holds) {
 			t.Errorf("%s gave %s, deleted: %t", c.name, f.Body, f.Deleted)
 		}

@@ -5,7 +5,7 @@ import (
 	"path"
 	"time"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 	"github.com/sdgate/sdgate/internal/xtm"
 )
@@ -41,9 +41,9 @@ func (f *Feed) AddSnapshot(title string, links []Link) {
 }
 
 // AddChange adds an entry for a logged fragment.
-func (f *Feed) AddChange(fragment *bridge.Fragment, href string) {
-	out := f.openEntry(EntryID(fragment), fragment.Identifiers[0].IRI, fragment.Position.Logged)
-	out = appendIdentity(appendDataLinks(out, FragmentLink, fragment.MediaType, href), fragment)
+func (f *Feed) AddChange(change *fragment.Fragment, href string) {
+	out := f.openEntry(EntryID(change), change.Identifiers[0].IRI, change.Position.Logged)
+	out = appendIdentity(appendDataLinks(out, FragmentLink, change.MediaType, href), change)
 	f.entries = append(out, "</entry>\n"...)
 }
 
@@ -75,7 +75,7 @@ func appendLink(out []byte, rel, mediaType, href string) []byte {
 
 // PulledBody returns a logged fragment as it is served. A topic's deletion is logged as
 // receivers of pushes want it, and a client that pulls wants an empty map.
-func PulledBody(f *bridge.Fragment) []byte {
+func PulledBody(f *fragment.Fragment) []byte {
 	if f.Deleted && SyntaxOf(f.MediaType) == XTM {
 		return xtm.Empty(cmp.Or(Param(f.MediaType, "version"), xtm.V10))
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -107,7 +107,7 @@ func TestInliningAndExtractingGivesTheSameXML(t *testing.T) {
 	for seed := range uint64(500) {
 		a := author{rand.New(rand.NewPCG(seed, 0))}
 		original := a.pick("", `<?xml version="1.0"?>`) + `<!DOCTYPE a [<!ENTITY e "&#248;&amp;">]>` + a.element(0) + a.pick("", "\n<!-- end -->")
-		f := fragment(t, document("application/xml", original))
+		f := readFragment(t, document("application/xml", original))
 		want := meaning(t, []byte(original), 1)
 		if diff := cmp.Diff(want, meaning(t, push(f), 4)); diff != "" {
 			t.Fatalf("seed %d: inlining changed %q\n%s", seed, original, diff)
@@ -120,7 +120,7 @@ func TestInliningAndExtractingGivesTheSameXML(t *testing.T) {
 }
 
 // checkSecondTrip checks that a fragment passes through another gateway unchanged.
-func checkSecondTrip(t *testing.T, f *bridge.Fragment) {
+func checkSecondTrip(t *testing.T, f *fragment.Fragment) {
 	t.Helper()
 	body := f.Body
 	if SyntaxOf(f.MediaType).IsXML() {
@@ -128,7 +128,7 @@ func checkSecondTrip(t *testing.T, f *bridge.Fragment) {
 	} else if got := receive(t, f).Entry.Content; strings.HasPrefix(f.MediaType, "text/") && got != string(body) {
 		t.Fatalf("%q arrived as %q", body, got)
 	}
-	again := fragment(t, document(f.MediaType, string(body)))
+	again := readFragment(t, document(f.MediaType, string(body)))
 	if !bytes.Equal(again.Body, f.Body) || again.Digest != f.Digest || again.Deleted != f.Deleted {
 		t.Fatalf("a second trip changed\n%q, digest %s, to\n%q, digest %s", f.Body, f.Digest, again.Body, again.Digest)
 	}

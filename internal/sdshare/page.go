@@ -13,7 +13,7 @@ import (
 	"github.com/mmcdole/gofeed/atom"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
@@ -30,7 +30,7 @@ type Entry struct {
 	ID, Title   string
 	Updated     time.Time // zero if Stamp cannot be read
 	Stamp       string    // updated, as it was written
-	Identifiers []bridge.Identifier
+	Identifiers []fragment.Identifier
 	Links       []Link
 }
 
@@ -184,27 +184,27 @@ func parseAtom(plain []byte, entries []Entry) error {
 }
 
 // readIdentifier adds the open element's text to ids, if the element is an identifier.
-func readIdentifier(s *strictxml.Scanner, name strictxml.Name, ids []bridge.Identifier) []bridge.Identifier {
+func readIdentifier(s *strictxml.Scanner, name strictxml.Name, ids []fragment.Identifier) []fragment.Identifier {
 	if kind, ok := identifierKinds[name.Local]; ok && isSDShare(name.Space) {
 		if value := strictxml.Unwrap(s.Text()); value != "" {
-			return append(ids, bridge.Identifier{Kind: kind, IRI: value})
+			return append(ids, fragment.Identifier{Kind: kind, IRI: value})
 		}
 	}
 	return ids
 }
 
 // distinct drops repeats, and a resource that only restates the older dialect's identifier.
-func distinct(ids []bridge.Identifier) []bridge.Identifier {
+func distinct(ids []fragment.Identifier) []fragment.Identifier {
 	if len(ids) < 2 {
 		return ids
 	}
-	seen := map[bridge.Identifier]bool{}
+	seen := map[fragment.Identifier]bool{}
 	for _, id := range ids {
-		if id.Kind != bridge.Resource {
-			seen[bridge.Identifier{Kind: bridge.Resource, IRI: id.IRI}] = true
+		if id.Kind != fragment.Resource {
+			seen[fragment.Identifier{Kind: fragment.Resource, IRI: id.IRI}] = true
 		}
 	}
-	return slices.DeleteFunc(ids, func(id bridge.Identifier) bool {
+	return slices.DeleteFunc(ids, func(id fragment.Identifier) bool {
 		repeat := seen[id]
 		seen[id] = true
 		return repeat

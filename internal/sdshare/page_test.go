@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/corpus"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
@@ -43,8 +43,8 @@ func readEntry(t *testing.T, content string) Entry {
 	return page.Entries[0]
 }
 
-func identifier(kind bridge.Kind, iri string) bridge.Identifier {
-	return bridge.Identifier{Kind: kind, IRI: iri}
+func identifier(kind fragment.Kind, iri string) fragment.Identifier {
+	return fragment.Identifier{Kind: kind, IRI: iri}
 }
 
 func wantError(t *testing.T, err error, cause string) {
@@ -136,8 +136,8 @@ func TestRealServersFeedsAreRead(t *testing.T) {
 }
 
 func TestIdentifiersAreKnownByNamespace(t *testing.T) {
-	si, resource := identifier(bridge.SubjectIdentifier, "urn:a"), identifier(bridge.Resource, "urn:a")
-	for content, want := range map[string][]bridge.Identifier{
+	si, resource := identifier(fragment.SubjectIdentifier, "urn:a"), identifier(fragment.Resource, "urn:a")
+	for content, want := range map[string][]fragment.Identifier{
 		`<old:TopicSI>urn:a</old:TopicSI>`:                                    {si},
 		`<TopicSI xmlns="http://www.egovpt.org/sdshare/">urn:a</TopicSI>`:     {si},
 		`<new:resource>urn:a</new:resource>`:                                  {resource},
@@ -147,7 +147,7 @@ func TestIdentifiersAreKnownByNamespace(t *testing.T) {
 		`<old:TopicSI><![CDATA[urn:]]><!-- x -->&#97;</old:TopicSI>`:          {si},
 		`<new:resource>urn:a</new:resource><old:TopicSI>urn:a</old:TopicSI>`:  {si},
 		`<old:TopicSI>urn:a</old:TopicSI><old:TopicSI>urn:a</old:TopicSI>`:    {si},
-		`<old:TopicSL>urn:a</old:TopicSL><old:TopicII>urn:b</old:TopicII>`:    {identifier(bridge.SubjectLocator, "urn:a"), identifier(bridge.ItemIdentifier, "urn:b")},
+		`<old:TopicSL>urn:a</old:TopicSL><old:TopicII>urn:b</old:TopicII>`:    {identifier(fragment.SubjectLocator, "urn:a"), identifier(fragment.ItemIdentifier, "urn:b")},
 		`<old:TopicSI xmlns:old="urn:other">urn:a</old:TopicSI>`:              nil,
 		`<old:TopicSI> </old:TopicSI>`:                                        nil,
 		`<source><old:TopicSI>urn:a</old:TopicSI></source>`:                   nil,

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -21,14 +21,14 @@ const openFeedTag = `<?xml version="1.0" encoding="utf-8"?>` + "\n" +
 
 // OpenPush returns the start of a pushed feed whose last entry is newest. All its
 // entries must have that one's prefix.
-func OpenPush(collection string, newest *bridge.Fragment) []byte {
+func OpenPush(collection string, newest *fragment.Fragment) []byte {
 	out := appendHead([]byte(openFeedTag), "urn:sdgate:"+newest.Position.Log, "Changes to "+collection, wholeSeconds(newest.Position.Logged))
 	out = append(out, feedAuthor...)
 	return append(appendElement(out, "sdshare:ServerSrcLocatorPrefix", newest.Prefix), '\n')
 }
 
 // PushEntry returns a logged fragment as an entry with inline content.
-func PushEntry(f *bridge.Fragment) []byte {
+func PushEntry(f *fragment.Fragment) []byte {
 	out := append(make([]byte, 0, len(f.Body)+3*len(f.Identifiers[0].IRI)+400), "<entry>"...)
 	out = appendHead(out, EntryID(f), f.Identifiers[0].IRI, wholeSeconds(f.Position.Logged))
 	out = appendIdentity(out, f)
@@ -49,13 +49,13 @@ func PushEntry(f *bridge.Fragment) []byte {
 }
 
 // appendIdentity names the resource in both dialects, and the logs that it has been in.
-func appendIdentity(out []byte, f *bridge.Fragment) []byte {
+func appendIdentity(out []byte, f *fragment.Fragment) []byte {
 	for _, id := range f.Identifiers {
 		name := "sdshare:TopicSI"
 		switch id.Kind {
-		case bridge.SubjectLocator:
+		case fragment.SubjectLocator:
 			name = "sdshare:TopicSL"
-		case bridge.ItemIdentifier:
+		case fragment.ItemIdentifier:
 			name = "sdshare:TopicII"
 		}
 		out = appendElement(out, name, id.IRI)
@@ -73,7 +73,7 @@ func appendIdentity(out []byte, f *bridge.Fragment) []byte {
 
 // EntryID returns the id of a change. It holds the logged time as well as the sequence,
 // which a store that was rolled back uses again.
-func EntryID(f *bridge.Fragment) string {
+func EntryID(f *fragment.Fragment) string {
 	p, key := f.Position, f.Key()
 	id := append(append(make([]byte, 0, 128), "urn:sdgate:"...), p.Log...)
 	id = hex.AppendEncode(append(id, ':'), key[:])
@@ -82,7 +82,7 @@ func EntryID(f *bridge.Fragment) string {
 }
 
 // ResourceOf returns the key of the resource that an entry id names, if it came from this log.
-func ResourceOf(entryID, log string) (key bridge.Key, ok bool) {
+func ResourceOf(entryID, log string) (key fragment.Key, ok bool) {
 	rest, ok := strings.CutPrefix(entryID, "urn:sdgate:"+log+":")
 	text, _, _ := strings.Cut(rest, ":")
 	err := key.UnmarshalText([]byte(text))

@@ -14,13 +14,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/corpus"
 )
 
-var position = bridge.Position{Log: "LOG", Sequence: 7, Logged: time.Date(2024, 3, 4, 11, 20, 30, 999, time.FixedZone("", 3600))}
+var position = fragment.Position{Log: "LOG", Sequence: 7, Logged: time.Date(2024, 3, 4, 11, 20, 30, 999, time.FixedZone("", 3600))}
 
-func push(f *bridge.Fragment) []byte {
+func push(f *fragment.Fragment) []byte {
 	logged := *f
 	logged.Position = position
 	return append(append(OpenPush("a<b", &logged), PushEntry(&logged)...), CloseFeed...)
@@ -40,7 +40,7 @@ type received struct {
 	} `xml:"http://www.w3.org/2005/Atom entry"`
 }
 
-func receive(t testing.TB, f *bridge.Fragment) (r received) {
+func receive(t testing.TB, f *fragment.Fragment) (r received) {
 	t.Helper()
 	if err := xml.Unmarshal(push(f), &r); err != nil {
 		t.Fatalf("%q: %v", push(f), err)
@@ -49,16 +49,16 @@ func receive(t testing.TB, f *bridge.Fragment) (r received) {
 }
 
 // everyKind returns a fragment and a deletion of each syntax, also under awkward identifiers.
-func everyKind(t *testing.T) (all []*bridge.Fragment) {
-	awkward := []bridge.Identifier{
-		identifier(bridge.Resource, `urn:</title>&"']]>`), identifier(bridge.SubjectLocator, "urn:\x00\x1b\uFFFF"), identifier(bridge.ItemIdentifier, "urn:\xff 日本"),
+func everyKind(t *testing.T) (all []*fragment.Fragment) {
+	awkward := []fragment.Identifier{
+		identifier(fragment.Resource, `urn:</title>&"']]>`), identifier(fragment.SubjectLocator, "urn:\x00\x1b\uFFFF"), identifier(fragment.ItemIdentifier, "urn:\xff 日本"),
 	}
 	for mediaType, body := range map[string]string{
 		XTMType: topicMap(namedTopic), RDFXMLType: rdfXML(description), "application/xml": "<entry><id/></entry>",
 		"text/plain": triple, "application/n-triples": triple, "text/turtle": "<a> a '\x02' .", "text/html": loginPage,
 		`text/csv; header="<&>"`: "a,]]>\r\n", "application/json": "{}", "image/png": "\x89PNG\x00",
 	} {
-		f := fragment(t, document(mediaType, body))
+		f := readFragment(t, document(mediaType, body))
 		renamed := *f
 		renamed.Identifiers, renamed.Prefix, renamed.Via = awkward, "urn:<\x01>", []string{"<"}
 		all = append(all, f, &renamed, Deletion(f.Identifiers, f.MediaType, f.Prefix), Deletion(awkward, mediaType, ""))
@@ -103,7 +103,7 @@ func TestPushedFeedsKeepToTheNarrowForm(t *testing.T) {
 }
 
 func TestAnEntryNamesItsResourceAndLogs(t *testing.T) {
-	f := Deletion([]bridge.Identifier{identifier(bridge.Resource, "urn:a&<b"), identifier(bridge.SubjectLocator, "urn:ø"), identifier(bridge.ItemIdentifier, "urn:\x01\xff")}, XTMType, "")
+	f := Deletion([]fragment.Identifier{identifier(fragment.Resource, "urn:a&<b"), identifier(fragment.SubjectLocator, "urn:ø"), identifier(fragment.ItemIdentifier, "urn:\x01\xff")}, XTMType, "")
 	f.Via = []string{"FIRST"}
 	e := receive(t, f).Entry
 	want := [][]string{{"urn:a&<b"}, {"urn:ø"}, {"urn:%01%FF"}, {"urn:a&<b"}, {"FIRST", "LOG"}}
@@ -115,14 +115,14 @@ func TestAnEntryNamesItsResourceAndLogs(t *testing.T) {
 func TestADeletionIsReadAsOne(t *testing.T) {
 	for _, mediaType := range []string{XTMType, XTMVersionType("2.0"), XTMVersionType("2.1"), RDFXMLType, "text/plain", "text/turtle", "image/png", "", "multipart/mixed"} {
 		gone := Deletion(document("", "").Identifiers, mediaType, "")
-		if again := fragment(t, document(gone.MediaType, string(gone.Body))); !again.Deleted || !bytes.Equal(again.Body, gone.Body) {
+		if again := readFragment(t, document(gone.MediaType, string(gone.Body))); !again.Deleted || !bytes.Equal(again.Body, gone.Body) {
 			t.Errorf("the deletion %q of %s is read as %+v", gone.Body, mediaType, again)
 		}
 	}
 }
 
 func TestEntryIDsNameOneChangeAndItsResource(t *testing.T) {
-	f := fragment(t, document("text/plain", triple))
+	f := readFragment(t, document("text/plain", triple))
 	f.Position = position
 	later, rolledBack := *f, *f
 	later.Position.Sequence++

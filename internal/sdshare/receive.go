@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
 	"github.com/sdgate/sdgate/internal/xtm"
@@ -213,7 +213,7 @@ func (e *Pushed) decode(text string) (err error) {
 }
 
 // Fragment checks the entry, and returns it ready to be logged.
-func (e *Pushed) Fragment() (f *bridge.Fragment, err error) {
+func (e *Pushed) Fragment() (f *fragment.Fragment, err error) {
 	d := e.Document
 	if err = e.problem; err == nil && e.rebase != "" {
 		d.Body, err = xtm.Rebase(d.Body, iri.WithoutUser(e.rebase))
@@ -227,6 +227,6 @@ func (e *Pushed) Fragment() (f *bridge.Fragment, err error) {
 	} else if f, err = d.Fragment(); err != nil {
 		return nil, err
 	}
-	f.Origin, f.Updated, f.Via = bridge.FromPush, e.updated.UTC(), e.via
+	f.Origin, f.Updated, f.Via = fragment.FromPush, e.updated.UTC(), e.via
 	return f, nil
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 	"github.com/sdgate/sdgate/internal/xtm"
 )
@@ -42,11 +42,11 @@ func FuzzReadPush(f *testing.F) {
 	})
 }
 
-func wantFitToPassOn(t *testing.T, first *bridge.Fragment) {
+func wantFitToPassOn(t *testing.T, first *fragment.Fragment) {
 	if _, err := json.Marshal(first); err != nil {
 		t.Fatalf("it cannot be logged: %v", err)
 	}
-	first.Position = bridge.Position{Log: "log", Sequence: 1, Logged: time.Now()}
+	first.Position = fragment.Position{Log: "log", Sequence: 1, Logged: time.Now()}
 	pushed := slices.Concat(OpenPush("things", first), PushEntry(first), []byte(CloseFeed))
 	entries, err := ReadPush(bytes.NewReader(pushed), "http://example.net/push/others", strictxml.Options{})
 	if err != nil || len(entries) != 1 {

@@ -6,7 +6,7 @@ import (
 	"mime"
 	"strings"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 )
 
 const (
@@ -31,12 +31,12 @@ func isSDShare(space string) bool {
 	return space == oldNamespace || space+"/" == coreNamespace
 }
 
-var identifierKinds = map[string]bridge.Kind{
-	"TopicSI":     bridge.SubjectIdentifier,
-	"TopicSL":     bridge.SubjectLocator,
-	"TopicII":     bridge.ItemIdentifier,
-	"resource":    bridge.Resource,
-	"ResourceUri": bridge.Resource,
+var identifierKinds = map[string]fragment.Kind{
+	"TopicSI":     fragment.SubjectIdentifier,
+	"TopicSL":     fragment.SubjectLocator,
+	"TopicII":     fragment.ItemIdentifier,
+	"resource":    fragment.Resource,
+	"ResourceUri": fragment.Resource,
 }
 
 // Rel is a link relation. Those of SDShare go by their last word, in either dialect.

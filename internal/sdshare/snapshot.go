@@ -8,7 +8,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/strictxml"
@@ -129,7 +129,7 @@ const (
 )
 
 // Find returns the most that the snapshot has under any of a resource's identifiers.
-func (s *Snapshot) Find(ids []bridge.Identifier) (Presence, error) {
+func (s *Snapshot) Find(ids []fragment.Identifier) (Presence, error) {
 	most := Absent
 	for _, id := range ids {
 		if s.graph != nil {
@@ -147,8 +147,8 @@ func (s *Snapshot) Find(ids []bridge.Identifier) (Presence, error) {
 
 // Part is one resource of a snapshot.
 type Part struct {
-	Identifiers []bridge.Identifier
-	Fragment    *bridge.Fragment
+	Identifiers []fragment.Identifier
+	Fragment    *fragment.Fragment
 	Problem     error // why it has no fragment
 }
 
@@ -186,7 +186,7 @@ func (s *Snapshot) topicPart(f xtm.Fragment) Part {
 }
 
 func (s *Snapshot) graphPart(d rdf.Description) Part {
-	p := Part{Identifiers: []bridge.Identifier{{Kind: bridge.Resource, IRI: d.Resource}}}
+	p := Part{Identifiers: []fragment.Identifier{{Kind: fragment.Resource, IRI: d.Resource}}}
 	if d.Statements == nil {
 		p.Problem = s.tooLarge()
 		return p
@@ -197,9 +197,9 @@ func (s *Snapshot) graphPart(d rdf.Description) Part {
 
 // Describe returns the fragment that holds some statements, in RDF/XML or else as N-Triples,
 // which is Turtle too.
-func Describe(ids []bridge.Identifier, statements []rdf.Statement, mediaType, prefix string) (*bridge.Fragment, error) {
+func Describe(ids []fragment.Identifier, statements []rdf.Statement, mediaType, prefix string) (*fragment.Fragment, error) {
 	digest, labels := rdf.Digest(statements), &rdf.Labels{Prefix: "b"}
-	f := &bridge.Fragment{Identifiers: ids, MediaType: mediaType, Prefix: prefix, Digest: bridge.Key(digest[:])}
+	f := &fragment.Fragment{Identifiers: ids, MediaType: mediaType, Prefix: prefix, Digest: fragment.Key(digest[:])}
 	size := 2 * len(rdf.OpenXML)
 	for _, s := range statements {
 		size += s.Size()

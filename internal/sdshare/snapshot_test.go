@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -85,7 +85,7 @@ func TestAResourceGetsItsStatementsAndTheBlankNodesThatTheyReach(t *testing.T) {
 			}
 			for resource, want := range c.want {
 				got := parts[resource].Fragment.Body
-				if fragment(t, document(nTriples, string(got))).Digest != fragment(t, document("text/turtle", want)).Digest {
+				if readFragment(t, document(nTriples, string(got))).Digest != readFragment(t, document("text/turtle", want)).Digest {
 					t.Errorf("%s has\n%swant %s", resource, got, want)
 				}
 			}
@@ -110,7 +110,7 @@ func TestAPartKeepsTheSyntaxAndEqualsTheFetchedFragment(t *testing.T) {
 		if f.MediaType != c.want || f.Prefix != "http://p.example/" {
 			t.Errorf("%s gives %s with the prefix %q, want %s", c.mediaType, f.MediaType, f.Prefix, c.want)
 		}
-		if fragment(t, document(c.mediaType, c.body)).Digest != f.Digest || fragment(t, document(f.MediaType, string(f.Body))).Digest != f.Digest {
+		if readFragment(t, document(c.mediaType, c.body)).Digest != f.Digest || readFragment(t, document(f.MediaType, string(f.Body))).Digest != f.Digest {
 			t.Errorf("%s: this differs from what it was split from:\n%s", c.mediaType, f.Body)
 		}
 	}
@@ -176,19 +176,19 @@ func TestFindGivesTheMostUnderAnyIdentifier(t *testing.T) {
 	topics, graph := newSnapshot(t), newSnapshot(t)
 	split(t, topics, XTMType, topicMap(namedTopic+`<topic id="bare"/>`))
 	split(t, graph, nTriples, "<"+resourceIRI+"> <p:> <object:> .")
-	named, other := identifier(bridge.Resource, resourceIRI), identifier(bridge.Resource, "object:")
-	local, bare := identifier(bridge.ItemIdentifier, "http://p.example/#t"), identifier(bridge.ItemIdentifier, "http://p.example/#bare")
+	named, other := identifier(fragment.Resource, resourceIRI), identifier(fragment.Resource, "object:")
+	local, bare := identifier(fragment.ItemIdentifier, "http://p.example/#t"), identifier(fragment.ItemIdentifier, "http://p.example/#bare")
 	for _, c := range []struct {
 		in   *Snapshot
-		ids  []bridge.Identifier
+		ids  []fragment.Identifier
 		want Presence
 	}{
-		{graph, []bridge.Identifier{other}, Absent},
-		{graph, []bridge.Identifier{other, named}, Present},
-		{topics, []bridge.Identifier{identifier(bridge.SubjectLocator, resourceIRI)}, Absent},
-		{topics, []bridge.Identifier{other, local}, Present},
-		{topics, []bridge.Identifier{bare, other}, Bare},
-		{topics, []bridge.Identifier{bare, named}, Present},
+		{graph, []fragment.Identifier{other}, Absent},
+		{graph, []fragment.Identifier{other, named}, Present},
+		{topics, []fragment.Identifier{identifier(fragment.SubjectLocator, resourceIRI)}, Absent},
+		{topics, []fragment.Identifier{other, local}, Present},
+		{topics, []fragment.Identifier{bare, other}, Bare},
+		{topics, []fragment.Identifier{bare, named}, Present},
 	} {
 		if got, err := c.in.Find(c.ids); got != c.want || err != nil {
 			t.Errorf("%v: got %d (%v), want %d", c.ids, got, err, c.want)
@@ -196,28 +196,28 @@ func TestFindGivesTheMostUnderAnyIdentifier(t *testing.T) {
 	}
 }
 
-func TestADeletionIsAimedAtTheLocatorThatTheLogHolds(t *testing.T) {
-	resource, locator := identifier(bridge.Resource, resourceIRI), identifier(bridge.SubjectLocator, resourceIRI)
-	subject := identifier(bridge.SubjectIdentifier, resourceIRI)
-	gone := func(id bridge.Identifier, mediaType string) *bridge.Fragment {
-		return Deletion([]bridge.Identifier{id}, mediaType, "http://p.example/")
+func TestADeletionGoesToTheLocatorThatTheLogHolds(t *testing.T) {
+	resource, locator := identifier(fragment.Resource, resourceIRI), identifier(fragment.SubjectLocator, resourceIRI)
+	subject := identifier(fragment.SubjectIdentifier, resourceIRI)
+	gone := func(id fragment.Identifier, mediaType string) *fragment.Fragment {
+		return Deletion([]fragment.Identifier{id}, mediaType, "http://p.example/")
 	}
-	live := func() *bridge.Fragment {
-		return &bridge.Fragment{Identifiers: []bridge.Identifier{resource}, MediaType: XTMType}
+	live := func() *fragment.Fragment {
+		return &fragment.Fragment{Identifiers: []fragment.Identifier{resource}, MediaType: XTMType}
 	}
-	v2, onlyLocator := XTMVersionType("2.0"), map[bridge.Identifier]bool{locator: true}
+	v2, onlyLocator := XTMVersionType("2.0"), map[fragment.Identifier]bool{locator: true}
 	for name, c := range map[string]struct {
-		f, want *bridge.Fragment
-		held    map[bridge.Identifier]bool
+		f, want *fragment.Fragment
+		held    map[fragment.Identifier]bool
 	}{
 		"the locator is held": {gone(resource, v2), gone(locator, v2), onlyLocator},
-		"both are held":       {gone(resource, v2), gone(resource, v2), map[bridge.Identifier]bool{locator: true, resource: true}},
+		"both are held":       {gone(resource, v2), gone(resource, v2), map[fragment.Identifier]bool{locator: true, resource: true}},
 		"neither is held":     {gone(resource, v2), gone(resource, v2), nil},
 		"the kind is given":   {gone(subject, v2), gone(subject, v2), onlyLocator},
 		"not a topic":         {gone(resource, RDFXMLType), gone(resource, RDFXMLType), onlyLocator},
 		"not a deletion":      {live(), live(), onlyLocator},
 	} {
-		Aim(c.f, func(id bridge.Identifier) bool { return c.held[id] })
+		ResolveDeletion(c.f, func(id fragment.Identifier) bool { return c.held[id] })
 		if diff := cmp.Diff(c.want, c.f); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
@@ -14,7 +14,7 @@ import (
 const NTriplesType = "text/plain"
 
 // Statements returns what a logged fragment says, or an error if it is not RDF.
-func Statements(f *bridge.Fragment) (statements []rdf.Statement, err error) {
+func Statements(f *fragment.Fragment) (statements []rdf.Statement, err error) {
 	syntax := SyntaxOf(f.MediaType)
 	if !syntax.IsRDF() {
 		return nil, fmt.Errorf("its fragment is %s, which is not RDF", essence(f.MediaType))
@@ -35,6 +35,6 @@ func Statements(f *bridge.Fragment) (statements []rdf.Statement, err error) {
 }
 
 // OpenLogged starts reading an XML fragment, whose limits were checked on its way into the log.
-func OpenLogged(f *bridge.Fragment) (*strictxml.Scanner, strictxml.Token, error) {
+func OpenLogged(f *fragment.Fragment) (*strictxml.Scanner, strictxml.Token, error) {
 	return strictxml.Open(bytes.NewReader(f.Body), strictxml.Options{MaxDepth: math.MaxInt})
 }

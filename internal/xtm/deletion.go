@@ -4,7 +4,7 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -15,19 +15,19 @@ func Empty(version string) []byte {
 
 // Deletion returns a topic map whose one topic has only its identifiers, which is a
 // deletion to a receiver of pushes.
-func Deletion(version string, ids []bridge.Identifier) []byte {
+func Deletion(version string, ids []fragment.Identifier) []byte {
 	return identified(version, "deleted-", ids)
 }
 
 // identified returns a topic map with one topic, whose local id starts with label.
-func identified(version, label string, ids []bridge.Identifier) []byte {
+func identified(version, label string, ids []fragment.Identifier) []byte {
 	// Topics with the same local id merge at the receiver, so this one's is its own.
-	key := bridge.KeyOf(ids)
+	key := fragment.KeyOf(ids)
 	out := append(openMap(version), `<topic id="`+label+hex.EncodeToString(key[:])+`">`...)
 
 	// The schemas fix the order: XTM 1.0 has the locator first.
 	ids = slices.Clone(ids)
-	slices.SortStableFunc(ids, func(a, b bridge.Identifier) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(ids, func(a, b fragment.Identifier) int { return rank(a) - rank(b) })
 	names, attr := [...]string{"subjectLocator", "subjectIdentifier", "itemIdentity"}, "href"
 	if version == V10 {
 		names, attr = [...]string{"resourceRef", "subjectIndicatorRef", "topicRef"}, "xlink:href"
@@ -42,11 +42,11 @@ func identified(version, label string, ids []bridge.Identifier) []byte {
 	return append(out, "</topic></topicMap>"...)
 }
 
-func rank(id bridge.Identifier) int {
+func rank(id fragment.Identifier) int {
 	switch id.Kind {
-	case bridge.SubjectLocator:
+	case fragment.SubjectLocator:
 		return 0
-	case bridge.ItemIdentifier:
+	case fragment.ItemIdentifier:
 		return 2
 	}
 	return 1

@@ -4,21 +4,21 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
 // kinds says what each element's href is to the topic that it identifies or refers to.
-var kinds = map[string]bridge.Kind{
-	"topicRef":             bridge.ItemIdentifier,
-	"itemIdentity":         bridge.ItemIdentifier,
-	"subjectIndicatorRef":  bridge.SubjectIdentifier,
-	"subjectIdentifier":    bridge.SubjectIdentifier,
-	"subjectIdentifierRef": bridge.SubjectIdentifier,
-	"resourceRef":          bridge.SubjectLocator,
-	"subjectLocator":       bridge.SubjectLocator,
-	"subjectLocatorRef":    bridge.SubjectLocator,
+var kinds = map[string]fragment.Kind{
+	"topicRef":             fragment.ItemIdentifier,
+	"itemIdentity":         fragment.ItemIdentifier,
+	"subjectIndicatorRef":  fragment.SubjectIdentifier,
+	"subjectIdentifier":    fragment.SubjectIdentifier,
+	"subjectIdentifierRef": fragment.SubjectIdentifier,
+	"resourceRef":          fragment.SubjectLocator,
+	"subjectLocator":       fragment.SubjectLocator,
+	"subjectLocatorRef":    fragment.SubjectLocator,
 }
 
 func href(n *strictxml.Node) (string, bool) {
@@ -29,15 +29,15 @@ func href(n *strictxml.Node) (string, bool) {
 }
 
 // identifier returns what an element such as topicRef or subjectIdentifier points to.
-func (m *Map) identifier(n *strictxml.Node) (bridge.Identifier, bool) {
+func (m *Map) identifier(n *strictxml.Node) (fragment.Identifier, bool) {
 	kind, known := kinds[n.Name.Local]
 	ref, present := href(n)
-	return bridge.Identifier{Kind: kind, IRI: iri.Resolve(m.base, strictxml.Unwrap(ref))}, known && present
+	return fragment.Identifier{Kind: kind, IRI: iri.Resolve(m.base, strictxml.Unwrap(ref))}, known && present
 }
 
 // identifiers returns those of a topic element, its local id among them.
-func (m *Map) identifiers(element *strictxml.Node) []bridge.Identifier {
-	var ids []bridge.Identifier
+func (m *Map) identifiers(element *strictxml.Node) []fragment.Identifier {
+	var ids []fragment.Identifier
 	for n := range element.Elements() {
 		if n.Name.Local == "subjectIdentity" {
 			for ref := range n.Elements() {
@@ -50,14 +50,14 @@ func (m *Map) identifiers(element *strictxml.Node) []bridge.Identifier {
 		}
 	}
 	if local := element.Get("id"); local != "" {
-		ids = append(ids, bridge.Identifier{Kind: bridge.ItemIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
+		ids = append(ids, fragment.Identifier{Kind: fragment.ItemIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
 	}
 	return ids
 }
 
 // players returns an identifier of each topic that plays a role in an association.
-func (m *Map) players(association *strictxml.Node) []bridge.Identifier {
-	var ids []bridge.Identifier
+func (m *Map) players(association *strictxml.Node) []fragment.Identifier {
+	var ids []fragment.Identifier
 	for role := range association.Elements() {
 		if role.Name.Local != "member" && role.Name.Local != "role" {
 			continue
@@ -72,16 +72,16 @@ func (m *Map) players(association *strictxml.Node) []bridge.Identifier {
 }
 
 // mentions yields an identifier of each topic that the elements refer to or are reified by.
-func (m *Map) mentions(elements []*strictxml.Node) iter.Seq[bridge.Identifier] {
-	return func(yield func(bridge.Identifier) bool) {
+func (m *Map) mentions(elements []*strictxml.Node) iter.Seq[fragment.Identifier] {
+	return func(yield func(fragment.Identifier) bool) {
 		for n := range descendants(elements) {
-			var ids []bridge.Identifier
+			var ids []fragment.Identifier
 			if ref := n.Get("reifier"); ref != "" {
-				ids = append(ids, bridge.Identifier{Kind: bridge.ItemIdentifier, IRI: iri.Resolve(m.base, ref)})
+				ids = append(ids, fragment.Identifier{Kind: fragment.ItemIdentifier, IRI: iri.Resolve(m.base, ref)})
 			}
 			// In XTM 1.0 the reifier points at what it reifies.
 			if local := n.Get("id"); local != "" && n.Name.Local != "topic" {
-				ids = append(ids, bridge.Identifier{Kind: bridge.SubjectIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
+				ids = append(ids, fragment.Identifier{Kind: fragment.SubjectIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
 			}
 			for child := range n.Elements() {
 				isValue := child.Name.Local == "resourceRef" && n.Name.Local != "member" && n.Name.Local != "scope"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/spool"
 	"github.com/sdgate/sdgate/internal/strictxml"
@@ -22,7 +22,7 @@ var errTooLarge = errors.New("over the limit")
 // Fragment is one topic, with the associations that it plays a role in and a stub for
 // each other topic that these mention.
 type Fragment struct {
-	Identifiers []bridge.Identifier
+	Identifiers []fragment.Identifier
 	Body        []byte // nil if it is over the store's limit
 }
 
@@ -72,12 +72,12 @@ func (st *Store) fragment(topic subject) (f Fragment, err error) {
 
 // names returns what a topic goes by: its subject identifiers and locators or, failing
 // those, its item identifiers.
-func (m *Map) names(elements []*strictxml.Node) []bridge.Identifier {
-	var subjects, items []bridge.Identifier
-	seen := map[bridge.Identifier]bool{}
+func (m *Map) names(elements []*strictxml.Node) []fragment.Identifier {
+	var subjects, items []fragment.Identifier
+	seen := map[fragment.Identifier]bool{}
 	for _, n := range elements {
 		for _, id := range m.identifiers(n) {
-			if !seen[id] && id.Kind == bridge.ItemIdentifier {
+			if !seen[id] && id.Kind == fragment.ItemIdentifier {
 				items = append(items, id)
 			} else if !seen[id] {
 				subjects = append(subjects, id)
@@ -113,11 +113,11 @@ func (st *Store) impliedStub(topic subject) ([]*strictxml.Node, error) {
 		return nil, err
 	}
 	kind, ref, _ := strings.Cut(string(group.Values), " ")
-	id := bridge.Identifier{Kind: bridge.Kind(kind), IRI: ref}
-	if local, ok := strings.CutPrefix(ref, iri.Resolve(st.frame.base, "#")); ok && local != "" && id.Kind == bridge.ItemIdentifier {
+	id := fragment.Identifier{Kind: fragment.Kind(kind), IRI: ref}
+	if local, ok := strings.CutPrefix(ref, iri.Resolve(st.frame.base, "#")); ok && local != "" && id.Kind == fragment.ItemIdentifier {
 		return []*strictxml.Node{st.frame.localTopic(local)}, nil
 	}
-	root, err := parse(identified(st.frame.Version, "topic-", []bridge.Identifier{id}))
+	root, err := parse(identified(st.frame.Version, "topic-", []fragment.Identifier{id}))
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -91,7 +91,7 @@ const (
 	idA, idB = `<subjectIdentifier href="urn:a"/>`, `<subjectIdentifier href="urn:b"/>`
 )
 
-var implied21 = string(identified(V21, "topic-", []bridge.Identifier{sl("urn:doc")}))
+var implied21 = string(identified(V21, "topic-", []fragment.Identifier{sl("urn:doc")}))
 
 var splitCases = map[string]struct {
 	chunks []string

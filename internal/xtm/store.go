@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/spool"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
@@ -33,7 +33,7 @@ type Store struct {
 // bytes. Local ids resolve against prefix.
 func NewStore(dir, prefix string, limit int) *Store {
 	return &Store{
-		prefix: prefix, limit: limit, subjects: subjects{index: map[bridge.Key]subject{}},
+		prefix: prefix, limit: limit, subjects: subjects{index: map[fragment.Key]subject{}},
 		bare:  map[spool.Key]bool{},
 		parts: spool.New(dir), stubs: spool.New(dir), implied: spool.New(dir),
 	}
@@ -115,7 +115,7 @@ func (st *Store) addAssociation(n *strictxml.Node) error {
 				return err
 			}
 		}
-		st.subjects.join([]bridge.Identifier{player}, true)
+		st.subjects.join([]fragment.Identifier{player}, true)
 		if err := st.parts.Add(key, encoded); err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (st *Store) Topics() (stated, bare int) {
 }
 
 // Find reports whether a topic has an identifier, and whether that topic is bare.
-func (st *Store) Find(id bridge.Identifier) (found, bare bool) {
+func (st *Store) Find(id fragment.Identifier) (found, bare bool) {
 	topic, found := st.subjects.find(id)
 	return found, found && !st.subjects.nodes[topic].stated
 }

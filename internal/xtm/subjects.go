@@ -3,13 +3,13 @@ package xtm
 import (
 	"iter"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 )
 
 // subjects tells which identifiers name the same topic. It holds only their hashes, so
 // that it stays small beside the map.
 type subjects struct {
-	index map[bridge.Key]subject
+	index map[fragment.Key]subject
 	nodes []identifierNode
 }
 
@@ -17,7 +17,7 @@ type subjects struct {
 type subject int32
 
 type identifierNode struct {
-	key    bridge.Key
+	key    fragment.Key
 	parent subject // leads to the node that stands for the topic
 	next   subject // leads round all its nodes
 	stated bool    // the topic has a name, an occurrence or a role
@@ -31,7 +31,7 @@ func (s *subjects) root(n subject) subject {
 	return n
 }
 
-func (s *subjects) find(id bridge.Identifier) (subject, bool) {
+func (s *subjects) find(id fragment.Identifier) (subject, bool) {
 	n, known := s.index[id.Key()]
 	if !known {
 		return 0, false
@@ -40,7 +40,7 @@ func (s *subjects) find(id bridge.Identifier) (subject, bool) {
 }
 
 // join notes that identifiers name one topic, and whether something is stated of it.
-func (s *subjects) join(ids []bridge.Identifier, stated bool) {
+func (s *subjects) join(ids []fragment.Identifier, stated bool) {
 	var into subject
 	for i, id := range ids {
 		n, known := s.find(id)
@@ -68,8 +68,8 @@ func (s *subjects) all() iter.Seq[subject] {
 }
 
 // keys yields the hash of each of a topic's identifiers.
-func (s *subjects) keys(topic subject) iter.Seq[bridge.Key] {
-	return func(yield func(bridge.Key) bool) {
+func (s *subjects) keys(topic subject) iter.Seq[fragment.Key] {
+	return func(yield func(fragment.Key) bool) {
 		for n := topic; yield(s.nodes[n].key) && s.nodes[n].next != topic; {
 			n = s.nodes[n].next
 		}

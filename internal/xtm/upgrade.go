@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
@@ -17,11 +17,11 @@ const (
 
 // What XTM 2.1 calls an identifier in a topic, and a reference by one.
 var (
-	identifierNames = map[bridge.Kind]string{
-		bridge.ItemIdentifier: "itemIdentity", bridge.SubjectIdentifier: "subjectIdentifier", bridge.SubjectLocator: "subjectLocator",
+	identifierNames = map[fragment.Kind]string{
+		fragment.ItemIdentifier: "itemIdentity", fragment.SubjectIdentifier: "subjectIdentifier", fragment.SubjectLocator: "subjectLocator",
 	}
-	referenceNames = map[bridge.Kind]string{
-		bridge.ItemIdentifier: "topicRef", bridge.SubjectIdentifier: "subjectIdentifierRef", bridge.SubjectLocator: "subjectLocatorRef",
+	referenceNames = map[fragment.Kind]string{
+		fragment.ItemIdentifier: "topicRef", fragment.SubjectIdentifier: "subjectIdentifierRef", fragment.SubjectLocator: "subjectLocatorRef",
 	}
 )
 
@@ -139,7 +139,7 @@ func (u upgrader) identity(n *strictxml.Node) []*strictxml.Node {
 	}
 	if local := n.Get("id"); local != "" {
 		// In XTM 1.0 the reifier points at what it reifies.
-		own := bridge.Identifier{Kind: bridge.SubjectIdentifier, IRI: u.absolute("#" + local)}
+		own := fragment.Identifier{Kind: fragment.SubjectIdentifier, IRI: u.absolute("#" + local)}
 		if t := u.lookup(own); t != nil && slices.Contains(t.ids, own) {
 			reifier = append(reifier, pointer("subjectIdentifierRef", own.IRI))
 		}

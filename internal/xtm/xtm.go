@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
@@ -48,13 +48,13 @@ type identity struct {
 	iri     string
 }
 
-func identityOf(id bridge.Identifier) identity {
-	return identity{id.Kind == bridge.SubjectLocator, id.IRI}
+func identityOf(id fragment.Identifier) identity {
+	return identity{id.Kind == fragment.SubjectLocator, id.IRI}
 }
 
 // topic is one subject, however many elements speak of it.
 type topic struct {
-	ids      []bridge.Identifier
+	ids      []fragment.Identifier
 	elements []*strictxml.Node
 	roles    []*strictxml.Node // the associations that it plays a role in
 	merged   *topic            // the topic that this one turned out to be
@@ -133,7 +133,7 @@ func (m *Map) index() {
 }
 
 // topicFor returns the topic with these identifiers, making or merging topics as needed.
-func (m *Map) topicFor(ids ...bridge.Identifier) *topic {
+func (m *Map) topicFor(ids ...fragment.Identifier) *topic {
 	var t *topic
 	for _, id := range ids {
 		if known := m.lookup(id); t == nil {
@@ -159,7 +159,7 @@ func (m *Map) topicFor(ids ...bridge.Identifier) *topic {
 	return t
 }
 
-func (m *Map) lookup(id bridge.Identifier) *topic {
+func (m *Map) lookup(id fragment.Identifier) *topic {
 	if t := m.byID[identityOf(id)]; t != nil {
 		return t.find()
 	}
@@ -188,12 +188,12 @@ func (m *Map) IsEmpty() bool {
 
 // Match looks for the topic that a feed entry names. It returns the entry's identifiers,
 // each of the kind that the topic has it as, since receivers look them up by kind.
-func (m *Map) Match(entry []bridge.Identifier) (ids []bridge.Identifier, found, bare bool) {
+func (m *Map) Match(entry []fragment.Identifier) (ids []fragment.Identifier, found, bare bool) {
 	ids, bare = slices.Clone(entry), true
 	for i, id := range ids {
 		t := m.lookup(id)
-		if t == nil && id.Kind == bridge.Resource {
-			id.Kind = bridge.SubjectLocator
+		if t == nil && id.Kind == fragment.Resource {
+			id.Kind = fragment.SubjectLocator
 			t = m.lookup(id)
 		}
 		if t == nil {
@@ -201,7 +201,7 @@ func (m *Map) Match(entry []bridge.Identifier) (ids []bridge.Identifier, found, 
 		}
 		found, bare = true, bare && t.isBare()
 		if !slices.Contains(t.ids, id) {
-			id = t.ids[slices.IndexFunc(t.ids, func(own bridge.Identifier) bool { return identityOf(own) == identityOf(id) })]
+			id = t.ids[slices.IndexFunc(t.ids, func(own fragment.Identifier) bool { return identityOf(own) == identityOf(id) })]
 		}
 		ids[i] = id
 	}

@@ -6,21 +6,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/corpus"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
 const prefix = "http://p.example/map.xtm"
 
-func si(iri string) bridge.Identifier {
-	return bridge.Identifier{Kind: bridge.SubjectIdentifier, IRI: iri}
+func si(iri string) fragment.Identifier {
+	return fragment.Identifier{Kind: fragment.SubjectIdentifier, IRI: iri}
 }
-func sl(iri string) bridge.Identifier {
-	return bridge.Identifier{Kind: bridge.SubjectLocator, IRI: iri}
+func sl(iri string) fragment.Identifier {
+	return fragment.Identifier{Kind: fragment.SubjectLocator, IRI: iri}
 }
-func ii(iri string) bridge.Identifier {
-	return bridge.Identifier{Kind: bridge.ItemIdentifier, IRI: iri}
+func ii(iri string) fragment.Identifier {
+	return fragment.Identifier{Kind: fragment.ItemIdentifier, IRI: iri}
 }
 
 func inVersion(version, content string) string {
@@ -69,12 +69,12 @@ var topicCases = []struct {
 func TestATopicIsBareWithoutNameOccurrenceOrRole(t *testing.T) {
 	for _, c := range topicCases {
 		m := mustRead(t, inVersion(c.version, c.content))
-		for _, id := range []bridge.Identifier{si("urn:s"), sl("urn:l"), ii(prefix + "#a")} {
-			if ids, found, bare := m.Match([]bridge.Identifier{id}); !found || bare != c.bare || ids[0] != id || m.Version != c.version {
+		for _, id := range []fragment.Identifier{si("urn:s"), sl("urn:l"), ii(prefix + "#a")} {
+			if ids, found, bare := m.Match([]fragment.Identifier{id}); !found || bare != c.bare || ids[0] != id || m.Version != c.version {
 				t.Errorf("%s: %v matches as %v in version %s, found: %t, bare: %t", c.name, id, ids, m.Version, found, bare)
 			}
 		}
-		if _, found, bare := m.Match([]bridge.Identifier{si("urn:l"), ii("#a")}); found || bare {
+		if _, found, bare := m.Match([]fragment.Identifier{si("urn:l"), ii("#a")}); found || bare {
 			t.Errorf("%s: a stranger's identifiers match", c.name)
 		}
 	}
@@ -82,21 +82,21 @@ func TestATopicIsBareWithoutNameOccurrenceOrRole(t *testing.T) {
 
 func TestLocalIDsFollowTheRootsBase(t *testing.T) {
 	m := mustRead(t, strings.Replace(inVersion(V10, topic1), ">", ` xml:base="other.xtm">`, 1))
-	if _, found, _ := m.Match([]bridge.Identifier{ii("http://p.example/other.xtm#a")}); !found {
+	if _, found, _ := m.Match([]fragment.Identifier{ii("http://p.example/other.xtm#a")}); !found {
 		t.Errorf("the topic is known as %v", m.topics[0].ids)
 	}
 }
 
 func TestADeletionIsABareTopicWithAnIDOfItsOwn(t *testing.T) {
-	ids := []bridge.Identifier{ii("urn:i"), si(`urn:s?a&"b"`), sl("urn:l")}
+	ids := []fragment.Identifier{ii("urn:i"), si(`urn:s?a&"b"`), sl("urn:l")}
 	for _, version := range []string{V10, V20, V21} {
 		m := mustRead(t, string(Deletion(version, ids)))
 		for _, id := range ids {
-			if got, _, bare := m.Match([]bridge.Identifier{id}); !bare || got[0] != id || m.Version != version || m.IsEmpty() {
+			if got, _, bare := m.Match([]fragment.Identifier{id}); !bare || got[0] != id || m.Version != version || m.IsEmpty() {
 				t.Errorf("%s does not delete %v", Deletion(version, ids), id)
 			}
 		}
-		other := mustRead(t, string(Deletion(version, []bridge.Identifier{si("urn:other")})))
+		other := mustRead(t, string(Deletion(version, []fragment.Identifier{si("urn:other")})))
 		if _, found, _ := m.Match(other.topics[0].ids); found {
 			t.Errorf("two deletions in version %s would merge", version)
 		}

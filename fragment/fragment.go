@@ -1,0 +1,67 @@
+// Package fragment is what sdgate moves: the whole state of one resource, with the
+// identifiers that name it. It depends on neither NATS nor any wire format.
+package fragment
+
+import "time"
+
+// Origin says how a fragment came to the log.
+type Origin string
+
+// The origins of a fragment.
+const (
+	FromSnapshot Origin = "snapshot"
+	FromFeed     Origin = "feed"
+	FromPush     Origin = "push"
+)
+
+// Fragment is the state of one resource, ready to be sent on. One that you make needs
+// Identifiers, and either Deleted or a MediaType and a Body.
+type Fragment struct {
+	Identifiers []Identifier
+	Deleted     bool
+	MediaType   string
+	Prefix      string    // the source's ServerSrcLocatorPrefix
+	Updated     time.Time // by the source's clock
+	Origin      Origin
+	Via         []string // the other logs that it has passed through
+
+	// InSnapshot is set by the log if this or an earlier state came from a snapshot.
+	InSnapshot bool
+
+	// Digest is a hash of what Body means. Fragments with the same identifiers and
+	// digest are equal. If it is zero, the log uses DigestOf; so clear it when you edit Body.
+	Digest Key
+
+	// Body is UTF-8 for XML and text. XML is one element that can stand inside any other.
+	Body []byte
+
+	// IfPresent marks a deletion that is logged only if it replaces a live fragment.
+	IfPresent bool
+
+	// Position is set when the fragment is read from a log.
+	Position Position
+}
+
+// Key returns the key that the fragment is logged under.
+func (f *Fragment) Key() Key { return KeyOf(f.Identifiers) }
+
+// DigestOf returns the digest of a body whose meaning is unknown, so that every byte counts.
+func DigestOf(mediaType string, body []byte) Key {
+	return hash(append([]byte(mediaType+"\n"), body...))
+}
+
+// Position is a place in a log. The zero Position is the beginning of every log.
+type Position struct {
+	Log      string `json:"log,omitempty"` // a log that is made again has a new identity
+	Sequence uint64 `json:"sequence,omitempty"`
+
+	// Logged rises with every message. A store that lost its tail uses sequence
+	// numbers again, but not times.
+	Logged time.Time `json:"logged,omitzero"`
+}
+
+// Before returns the position from which a reader reads the message at p.
+func (p Position) Before() Position {
+	p.Sequence = max(p.Sequence, 1) - 1
+	return p
+}

@@ -1,0 +1,23 @@
+// Package subject puts names into NATS subjects, stream names and keys.
+package subject
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Token returns each name as one token, with full stops between them. A full stop in a name is
+// written as =. It refuses a name that NATS would read as a pattern, or as more than a subject.
+func Token(names ...string) (string, error) {
+	tokens := make([]string, len(names))
+	for i, name := range names {
+		if name == "" || len(name) > 1000 || strings.ContainsFunc(name, isReserved) {
+			return "", fmt.Errorf("%.100q is not a name; use letters, digits, and . _ -", name)
+		}
+		tokens[i] = strings.ReplaceAll(name, ".", "=")
+	}
+	return strings.Join(tokens, "."), nil
+}
+
+func isReserved(r rune) bool { return r == '*' || r == '>' || r == ' ' || unicode.IsControl(r) }
