@@ -67,16 +67,25 @@ func (l *Log) MaxBody() int64 { return l.conn.nc.MaxPayload() }
 
 // Check returns an error that names the limit if the fragment cannot be logged.
 func (l *Log) Check(f *Fragment) error {
+	if err := checkIdentifiers(f.Identifiers); err != nil {
+		return err
+	}
 	header := meta{Fragment: f}.append(make([]byte, 0, 512))
 	switch size := int64(len(header) + headerOverhead + len(f.Body)); {
-	case len(f.Identifiers) == 0 || slices.ContainsFunc(f.Identifiers, func(id Identifier) bool { return id.IRI == "" }):
-		return errors.New("the fragment has no identifier, or an empty one")
-	case len(f.Identifiers) > maxIdentifiers:
-		return fmt.Errorf("the fragment has %d identifiers, over the limit of %d", len(f.Identifiers), maxIdentifiers)
 	case len(header) > maxMeta:
 		return fmt.Errorf("the identifiers take %d bytes, over the limit of %d", len(header), maxMeta)
 	case size > l.MaxBody():
 		return fmt.Errorf("the fragment takes %d bytes with its headers, over the NATS max_payload of %d", size, l.MaxBody())
+	}
+	return nil
+}
+
+func checkIdentifiers(ids []Identifier) error {
+	if len(ids) > maxIdentifiers {
+		return fmt.Errorf("the fragment has %d identifiers, over the limit of %d", len(ids), maxIdentifiers)
+	}
+	if len(ids) == 0 || slices.ContainsFunc(ids, func(id Identifier) bool { return id.IRI == "" }) {
+		return errors.New("the fragment has no identifier, or an empty one")
 	}
 	return nil
 }

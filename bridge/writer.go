@@ -126,11 +126,11 @@ func (w *Writer) Confirm(ctx context.Context) error {
 }
 
 // Append logs, in order, the fragments that differ from what the log holds, and returns
-// their number once they are on disk. If one fails Log.Check, none is logged. After any
-// other error, some may have been.
+// their number once they are on disk. If one has no identifier, none is logged. After any
+// other error some may have been, so use Log.Check on a fragment that may be too large.
 func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended int, err error) {
 	for i, f := range fragments {
-		if err := w.log.Check(f); err != nil {
+		if err := checkIdentifiers(f.Identifiers); err != nil {
 			return 0, fmt.Errorf("fragment %d of %d: %w", i+1, len(fragments), err)
 		}
 	}

@@ -1,53 +1,169 @@
 package poller
 
 import (
+	"context"
+	"crypto/rand"
+	"errors"
 	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/source"
+	"github.com/sdgate/sdgate/internal/worker"
+	"github.com/sdgate/sdgate/state"
 )
 
-// goal is where the cursor may go once the listed entries are dealt with.
-type goal struct {
-	walked   bool      // a walk has come to an end
-	agreed   time.Time // zero until a whole walk has been made
-	proposed time.Time // by a walk of several pages, and waiting for another
+// sourceMemory is how long a source is trusted to remember a change. Ontopia keeps 24 hours.
+const sourceMemory = 12 * time.Hour
+
+// Reasons for a resync, beside a cursor that may have missed something.
+const (
+	firstLoad = "first load"
+	asked     = "asked for"
+	periodic  = "poll.resync"
+)
+
+// neverLoaded is why a log is incomplete for as long as its first snapshot is awaited.
+const neverLoaded = "no snapshot has been loaded yet"
+
+// cursor is how far the source has been read, and whether the log is complete up to there.
+type cursor struct {
+	*state.Cursor
+	cfg    *Config
+	store  *state.Store
+	log    *bridge.Log
+	saved  state.Cursor
+	goal   goal
+	loaded bool // the log is known to have the mark of its first load
 }
 
-// update takes in a whole walk. oldestNew is the oldest entry that no earlier walk
-// listed, or zero.
-//
-// Pages shift while they are read, so a walk of several may have missed an entry. Its
-// reach counts only when the next walk finds nothing that the move would leave behind.
-func (g *goal) update(reach time.Time, pages int, oldestNew time.Time, overlap time.Duration) {
-	g.walked = true
-	switch {
-	case pages <= 1 || reach.Before(g.agreed):
-		g.agreed = reach
-	case !g.proposed.IsZero() && (oldestNew.IsZero() || !oldestNew.Before(g.proposed.Add(-overlap))):
-		if g.agreed = g.proposed; reach.Before(g.agreed) {
-			g.agreed = reach
-		}
+// claimCursor reads the cursor, and stores it with its new owner.
+func claimCursor(ctx context.Context, cfg *Config, store *state.Store, log *bridge.Log, sourceID string, claim *worker.Claim) (*cursor, error) {
+	stored, err := store.Cursor(ctx, cfg.Collection)
+	if err != nil {
+		return nil, err
 	}
-	g.proposed = reach
+	if claim.IsLost(stored.Owner) {
+		return nil, state.ErrTakenOver
+	}
+	c := &cursor{Cursor: stored, cfg: cfg, store: store, log: log}
+	if err := c.startOverIfForeign(ctx, sourceID); err != nil {
+		return nil, err
+	}
+	unwanted := !cfg.Snapshot && (c.Resync == firstLoad || c.Resync != asked && cfg.Resync == 0)
+	if c.Resync != "" && unwanted {
+		c.endResync()
+	} else if c.Resync != "" {
+		c.needResync(c.Resync)
+	}
+	c.Owner = claim.Owner
+	if err := c.save(ctx); err != nil {
+		return nil, err
+	}
+	claim.Held = true
+	return c, nil
 }
 
-// allows returns the cursor's next place. It stays at or before every entry that would
-// have to be listed again after a crash, of which unfinished is the oldest, or nil.
-func (g *goal) allows(cursor time.Time, unfinished *time.Time) time.Time {
-	switch {
-	case g.agreed.IsZero():
-		return cursor
-	case unfinished == nil || g.agreed.Before(*unfinished) || g.agreed.Before(cursor):
-		return g.agreed
-	case unfinished.After(cursor):
-		return *unfinished
+// startOverIfForeign resets a cursor that belongs to another source or another log.
+func (c *cursor) startOverIfForeign(ctx context.Context, sourceID string) error {
+	var reason string
+	switch err := c.log.Verify(ctx, c.Position); {
+	case errors.Is(err, bridge.ErrLost):
+		reason = "the log was recreated or rolled back, and past deletions cannot be rebuilt"
+	case err != nil:
+		return err
+	case c.Source == sourceID:
+		return nil
+	case c.Source != "":
+		reason = "the source has changed"
 	}
-	return cursor
+	end, err := c.log.End(ctx)
+	if err != nil {
+		return err
+	}
+	if c.Source != sourceID || c.Since > end.Sequence {
+		c.Since = end.Sequence
+	}
+	c.Source, c.Epoch, c.Position = sourceID, rand.Text(), end
+	c.Time, c.LastPoll, c.Direct = time.Time{}, time.Time{}, false
+	c.Resync, c.LastResync, c.Snapshot = firstLoad, time.Now().UTC(), time.Time{}
+	if reason != "" {
+		c.mayHaveMissed(reason)
+		c.cfg.Logger.Warn("reading the source anew", "reason", reason)
+	}
+	return nil
 }
 
-// windowStart returns the since of a walk: whole seconds, and one early for a source that
-// takes it as exclusive. It is zero for a walk from the beginning.
-func windowStart(cursor time.Time, overlap time.Duration) time.Time {
-	if start := cursor.Add(-overlap).Truncate(time.Second).Add(-time.Second); start.Unix() > 0 {
-		return start
+// mayHaveMissed notes why the log may lack changes, and asks for a resync if one is allowed.
+func (c *cursor) mayHaveMissed(reason string) {
+	c.Incomplete = reason
+	if c.cfg.mayResync() {
+		c.needResync(reason)
 	}
-	return time.Time{}
+}
+
+func (c *cursor) needResync(reason string) {
+	c.Resync = reason
+	if c.Incomplete == "" && c.Snapshot.IsZero() {
+		c.Incomplete = neverLoaded
+	}
+}
+
+func (c *cursor) endResync() {
+	c.Resync = ""
+	if c.Incomplete == neverLoaded {
+		c.Incomplete = ""
+	}
+}
+
+// walked takes in a walk of the feed. oldestNew is the oldest entry that no earlier one listed.
+func (c *cursor) walked(w *source.Walk, oldestNew time.Time) {
+	if w.Err != nil {
+		c.goal.walked = c.goal.walked || errors.Is(w.Err, source.ErrLoop)
+		return
+	}
+	if !c.LastPoll.IsZero() && time.Since(c.LastPoll) > sourceMemory {
+		c.mayHaveMissed("the source was not polled for over 12 hours, and may have forgotten changes")
+	}
+	c.LastPoll = time.Now().UTC()
+	// A clock that was set back dates changes before the window, where they modify nothing.
+	if w.Pages > 0 || w.Now.Before(c.Time) {
+		c.goal.update(w.Reach(c.Time), w.Pages, oldestNew, c.cfg.Overlap)
+	}
+}
+
+// markLoaded marks the first load as complete, once a walk has come to an end.
+func (c *cursor) markLoaded(ctx context.Context, writer *bridge.Writer) error {
+	if c.loaded || !c.goal.walked {
+		return nil
+	}
+	c.loaded = true
+	if mark, err := c.log.Loaded(ctx); err != nil || mark.Sequence > 0 {
+		return err
+	}
+	return writer.MarkLoaded(ctx)
+}
+
+// advance moves the cursor as far as the oldest unfinished entry allows, and stores it.
+func (c *cursor) advance(ctx context.Context, unfinished *time.Time, end bridge.Position) error {
+	c.Time, c.Position = c.goal.allows(c.Time, unfinished), end
+
+	// A poll that found nothing is worth a write only now and then.
+	unchanged := *c.Cursor
+	if c.LastPoll.Sub(c.saved.LastPoll) < time.Minute {
+		unchanged.LastPoll = c.saved.LastPoll
+	}
+	if unchanged == c.saved {
+		return nil
+	}
+	return c.save(ctx)
+}
+
+func (c *cursor) save(ctx context.Context) error {
+	err := c.store.SaveCursor(ctx, c.cfg.Collection, c.Cursor)
+	c.saved = *c.Cursor
+	return err
+}
+
+func (c *cursor) show(status *Status) {
+	status.Cursor, status.LastPoll, status.Warning = c.Time, c.LastPoll, c.Warning()
 }

@@ -3,8 +3,6 @@ package poller
 import (
 	"context"
 	"errors"
-	"net"
-	"net/http"
 	"sync"
 	"time"
 
@@ -21,10 +19,10 @@ const (
 	maxQueuedBytes = 32 << 20
 )
 
-// While fetches are queued, a result may linger until there are enough for an append.
+// While fetches are queued, a result may linger until there are minAppend.
 const (
-	linger = 100 * time.Millisecond
-	enough = 500
+	linger    = 100 * time.Millisecond
+	minAppend = 500
 )
 
 var errNotTried = errors.New("the source is down")
@@ -82,9 +80,10 @@ func (f *fetchers) serve(ctx context.Context, src *source.Source, log *bridge.Lo
 		case <-ctx.Done():
 			return
 		case r := <-f.jobs:
-			if r.started, r.err = time.Now(), errNotTried; f.breaker.cause() == nil {
+			r.started, r.err = time.Now(), errNotTried
+			if f.breaker.cause() == nil {
 				r.fragment, r.err = src.Fetch(ctx, r.links, log)
-				f.breaker.see(r.err, r.isRetry)
+				f.breaker.record(r.err, r.isRetry)
 			}
 			if f.room.Acquire(ctx, r.weight()) != nil || ctx.Err() != nil {
 				return
@@ -114,7 +113,7 @@ func (f *fetchers) start(tasks []*task) []*task {
 // gather returns first and all other results that are ready, so batches grow with the load.
 func (f *fetchers) gather(first result) []result {
 	// An append costs milliseconds whatever its size, so in a catch-up it waits for more.
-	for began := time.Now(); len(f.jobs) > 0 && len(f.results) < enough && time.Since(began) < linger; {
+	for began := time.Now(); len(f.jobs) > 0 && len(f.results) < minAppend && time.Since(began) < linger; {
 		time.Sleep(linger / 10)
 	}
 	results := []result{first}
@@ -129,49 +128,4 @@ func (f *fetchers) gather(first result) []result {
 		}
 	}
 	return results
-}
-
-// A source is taken to be down after this many fetches in a row have failed: as by an
-// outage, or in any way at all.
-const (
-	outageStreak  = 32
-	failureStreak = 1000
-)
-
-// breaker tells a source that is down from fragments that are bad.
-type breaker struct {
-	mu                sync.Mutex
-	outages, failures int
-	tripped           error
-}
-
-func (b *breaker) see(err error, isRetry bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	status := source.StatusOf(err)
-	_, unreachable := errors.AsType[*net.OpError](err)
-	switch {
-	case err == nil:
-		b.outages, b.failures = 0, 0
-		return
-	case isRetry && status != http.StatusTooManyRequests:
-		return // it has its own backoff, and says little about the rest
-	case unreachable || status >= http.StatusBadGateway || errors.Is(err, context.DeadlineExceeded):
-		b.outages++
-	}
-	if b.failures++; b.outages >= outageStreak || b.failures >= failureStreak || status == http.StatusTooManyRequests {
-		b.tripped = err
-	}
-}
-
-func (b *breaker) cause() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.tripped
-}
-
-func (b *breaker) reset() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.outages, b.failures, b.tripped = 0, 0, nil
 }

@@ -21,26 +21,29 @@ const (
 // handled is the set of feed entries that need no fetch. It is stored as a journal, so
 // that a restart in a long catch-up does not start the fetching over.
 type handled struct {
+	store             *state.Store
+	collection, epoch string
+
 	entries map[bridge.Key]bool
 	unsaved []bridge.Key
 	records []*state.Handled
 	flushed time.Time
 }
 
-func (s *session) loadHandled(ctx context.Context) (*handled, error) {
-	records, err := s.store.Handled(ctx, s.cfg.Collection)
+func loadHandled(ctx context.Context, store *state.Store, log *bridge.Log, collection, epoch string) (*handled, error) {
+	records, err := store.Handled(ctx, collection)
 	if err != nil {
 		return nil, err
 	}
-	h := &handled{entries: map[bridge.Key]bool{}, flushed: time.Now()}
+	h := &handled{store: store, collection: collection, epoch: epoch, entries: map[bridge.Key]bool{}, flushed: time.Now()}
 	for _, record := range records {
 		// A record may be ahead of the cursor, and the log may have lost what it stands for.
 		err := bridge.ErrLost
-		if record.Epoch == s.cursor.Epoch {
-			err = s.log.Verify(ctx, record.Position)
+		if record.Epoch == epoch {
+			err = log.Verify(ctx, record.Position)
 		}
 		if errors.Is(err, bridge.ErrLost) {
-			err = s.store.RemoveHandled(ctx, s.cfg.Collection, record)
+			err = store.RemoveHandled(ctx, collection, record)
 		} else if err == nil {
 			h.records = append(h.records, record)
 			for _, entry := range record.Entries {
@@ -68,7 +71,7 @@ func (h *handled) keepOnly(listed map[bridge.Key]bool) {
 
 // flush stores what was added. When the journal is mostly forgotten entries or small
 // records, it is written anew.
-func (h *handled) flush(ctx context.Context, s *session) error {
+func (h *handled) flush(ctx context.Context, end bridge.Position) error {
 	stored := 0
 	for _, record := range h.records {
 		stored += len(record.Entries)
@@ -78,15 +81,15 @@ func (h *handled) flush(ctx context.Context, s *session) error {
 		obsolete, h.records, h.unsaved = h.records, nil, slices.Collect(maps.Keys(h.entries))
 	}
 	for entries := range slices.Chunk(h.unsaved, entriesPerRecord) {
-		record := &state.Handled{ID: rand.Text(), Epoch: s.cursor.Epoch, Entries: entries, Position: s.writer.End()}
-		if err := s.store.SaveHandled(ctx, s.cfg.Collection, record); err != nil {
+		record := &state.Handled{ID: rand.Text(), Epoch: h.epoch, Entries: entries, Position: end}
+		if err := h.store.SaveHandled(ctx, h.collection, record); err != nil {
 			return err
 		}
 		h.records = append(h.records, record)
 	}
 	h.unsaved, h.flushed = nil, time.Now()
 	for _, record := range obsolete {
-		if err := s.store.RemoveHandled(ctx, s.cfg.Collection, record); err != nil {
+		if err := h.store.RemoveHandled(ctx, h.collection, record); err != nil {
 			return err
 		}
 	}

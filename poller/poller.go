@@ -2,174 +2,85 @@
 package poller
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"log/slog"
-	"net/http"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/orders"
-	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/source"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
 
-// Config describes one polled collection. Every duration but Resync, and every count and limit, must be set.
-type Config struct {
-	Collection string
-
-	URL    string   // an overview, collection or fragments feed
-	Select string   // which collection of an overview: its title, id or last path segment
-	Types  []string // media types to prefer
-
-	Client  *http.Client
-	Timeout time.Duration // for one feed page or fragment
-	// Redact, if set, removes secrets from what the source says before it is reported.
-	Redact func(string) string
-
-	Interval    time.Duration
-	Overlap     time.Duration // how late a change may appear and still be seen
-	Concurrency int
-
-	Snapshot   bool          // load one first, and again whenever changes may have been missed
-	Resync     time.Duration // how often to compare the log with a new one; zero is never
-	ScratchDir string        // where a snapshot is split
-
-	NotFoundDeletes bool // a fragment's 404 means that the resource is gone
-
-	MaxPageBytes int64
-	MaxXMLDepth  int
-
-	Logger *slog.Logger
-}
-
-var (
-	sourceBackoff   = retry.Backoff{First: time.Second, Last: time.Minute}
-	fragmentBackoff = retry.Backoff{First: time.Second, Last: 5 * time.Minute}
-	storeBackoff    = retry.Backoff{First: 250 * time.Millisecond, Last: 5 * time.Second}
-)
-
-// Poller polls one collection. Poll and Close belong to one goroutine; the other methods
+// Poller polls one collection. Run, Poll and Close belong to one goroutine; the other methods
 // may be called from any.
 type Poller struct {
 	cfg    Config
 	conn   *bridge.Conn
 	store  *state.Store
 	source *source.Source
+	loop   *worker.Loop
 
-	id      string // its name as a cursor's owner
-	claimed bool
-	session *session
-
-	nextWalk      time.Time
-	trouble       error // what was wrong with the source at the last walk
-	failures      int   // of the source, in a row
-	storeFailures int
-	attempt       attempt
-
-	orders orders.Queue[order]
-
-	mu     sync.Mutex
-	status Status
+	// These outlast an error of the store.
+	claim   worker.Claim
+	pace    pace
+	attempt attempt
+	status  worker.Shared[Status]
 }
 
-// New returns a poller, which does nothing until Poll is called.
+// New returns a poller, which does nothing until Run or Poll is called. Those report a Config
+// that is of no use.
 func New(cfg Config, conn *bridge.Conn, store *state.Store) *Poller {
-	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	return &Poller{cfg: cfg, conn: conn, store: store, id: rand.Text(), source: source.New(source.Config{
+	invalid := cfg.complete()
+	p := &Poller{cfg: cfg, conn: conn, store: store, claim: worker.Claim{Owner: rand.Text()}, source: source.New(source.Config{
 		URL: cfg.URL, Select: cfg.Select, Types: cfg.Types, Client: cfg.Client, Timeout: cfg.Timeout, Redact: cfg.Redact,
 		NotFoundDeletes: cfg.NotFoundDeletes, MaxPageBytes: cfg.MaxPageBytes, MaxXMLDepth: cfg.MaxXMLDepth,
 	})}
+	p.loop = worker.NewLoop(p.open, invalid, &worker.Health{Logger: cfg.Logger, Failing: "polling is failing", Recovered: "polling has recovered"})
+	return p
 }
+
+// Run polls until the context ends, and then returns nil. It waits out a source or a NATS that
+// fails; see Err. It ends early only for a bad Config, or with state.ErrTakenOver when another
+// poller has started on the collection.
+func (p *Poller) Run(ctx context.Context) error { return p.loop.Run(ctx) }
 
 // Poll does one round, and returns how long to pause before the next, also after an error.
 // The one error that ends a poller is state.ErrTakenOver.
 //
 // A slow fetch may outlast the round, so give every call the same context.
-func (p *Poller) Poll(ctx context.Context) (pause time.Duration, err error) {
-	if err := p.round(ctx); err != nil {
-		// Whatever was fetched or cached may be out of date. Read it all again.
-		p.Close()
-		p.storeFailures++
-		return storeBackoff.After(p.storeFailures), err
-	}
-	p.storeFailures = 0
-	p.publish()
-	next := p.nextWalk
-	if p.failures == 0 {
-		next = p.session.resyncAt(p.session.nextDue(next))
-	}
-	return max(time.Until(next), 0), p.trouble
-}
-
-// round returns only errors of the store. The source's are kept as the poller's trouble.
-func (p *Poller) round(ctx context.Context) (err error) {
-	if p.session == nil {
-		if p.session, err = p.open(ctx); err != nil {
-			return err
-		}
-	}
-	s := p.session
-	if err := p.orders.Obey(ctx, s.obey); err != nil {
-		return err
-	}
-
-	// Load a snapshot, if one is due and the source is up.
-	if now := time.Now(); s.resyncAt(now).Before(now) && (p.failures == 0 || !now.Before(p.nextWalk)) {
-		if down := p.source.Rediscover(ctx); down != nil {
-			p.pace(down)
-			return nil
-		}
-		if err := s.resync(ctx); err != nil {
-			return err
-		}
-	}
-
-	// List what has changed.
-	var walked *source.Walk
-	if start := time.Now(); !start.Before(p.nextWalk) {
-		if err := s.writer.Confirm(ctx); err != nil {
-			return err
-		}
-		walked = s.list(ctx)
-		p.nextWalk, p.trouble = start.Add(p.cfg.Interval), walked.Err
-	}
-
-	// Fetch and log it, along with whatever is due to be tried again.
-	outage, err := s.work(ctx, p.nextWalk)
-	if err != nil {
-		return err
-	}
-	if walked != nil && outage == nil && !errors.Is(walked.Err, source.ErrLoop) {
-		outage = walked.Err
-	}
-	if walked != nil || outage != nil {
-		p.pace(outage)
-	}
-
-	// Only now may the cursor pass it.
-	return s.commit(ctx)
-}
-
-// pace backs off from a source that is down.
-func (p *Poller) pace(outage error) {
-	if outage == nil {
-		p.failures = 0
-		return
-	}
-	p.failures++
-	p.trouble = outage
-	p.nextWalk = time.Now().Add(max(sourceBackoff.After(p.failures), source.AskedWait(outage)))
-}
+func (p *Poller) Poll(ctx context.Context) (pause time.Duration, err error) { return p.loop.Step(ctx) }
 
 // Close stops the fetches that are under way. Polling again starts from the stored cursor.
-func (p *Poller) Close() {
-	if p.session != nil {
-		p.session.fetchers.stop()
-		p.session = nil
+func (p *Poller) Close() { p.loop.Close() }
+
+// Status returns the status as it was at most a moment ago.
+func (p *Poller) Status() Status { return p.status.Get() }
+
+// Err returns why polling fails at present, or nil.
+func (p *Poller) Err() error { return p.loop.Err() }
+
+// Resync has the next round compare the log with a new snapshot. Only a confirmed one may
+// delete over half of the collection.
+func (p *Poller) Resync(confirmed bool) {
+	p.status.Update(func(s *Status) { s.Snapshot = Progress{Reason: asked, Phase: Queued} })
+	action := worker.Resync
+	if confirmed {
+		action = worker.Confirm
 	}
+	p.loop.Send(worker.Command{Action: action})
+}
+
+// Retry has the next round poll, and try every failing fragment again.
+func (p *Poller) Retry() { p.loop.Send(worker.Command{Action: worker.Retry}) }
+
+// GiveUp has the next round drop a failing fragment, which the log then lacks until the
+// source lists it again. It reports whether the resource is failing.
+func (p *Poller) GiveUp(resource string) bool {
+	failing := slices.ContainsFunc(p.Status().Failing, func(f Failing) bool { return f.Resource == resource })
+	if failing {
+		p.loop.Send(worker.Command{Action: worker.GiveUp, Resource: resource})
+	}
+	return failing
 }

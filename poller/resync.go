@@ -6,25 +6,30 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sdgate/sdgate/internal/reconcile"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/source"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
-
-// Reasons for a resync, beside a cursor that may have missed something.
-const (
-	firstLoad = "first load"
-	asked     = "asked for"
-	periodic  = "poll.resync"
-)
-
-const neverLoaded = "no snapshot has been loaded yet"
 
 // buildingGrace is how long a first load waits for its snapshot before the feed is read meanwhile.
 const buildingGrace = 15 * time.Second
 
 var snapshotBackoff = retry.Backoff{First: time.Second, Last: 15 * time.Minute}
+
+// resync brings the log in line with the source's newest snapshot.
+type resync struct {
+	cfg     *Config
+	store   *state.Store
+	status  *worker.Shared[Status]
+	attempt *attempt
+
+	walker *walker
+	cursor *cursor
+	queue  *queue
+}
 
 // attempt is the resync that is under way, over as many tries as it takes.
 type attempt struct {
@@ -33,160 +38,172 @@ type attempt struct {
 	building   *source.Offer // answered 202, and is asked for again
 	confirmed  bool          // it may delete over half of the collection
 
-	// What the log has been told, and when.
-	announced Phase
-	logged    time.Time
+	// The phase in which the last try ended, and when progress was last logged.
+	ended  Phase
+	logged time.Time
 }
 
-// snapshotError is the source's or the scratch disk's fault, and not the store's.
-type snapshotError struct{ error }
-
-func (e snapshotError) Unwrap() error { return e.error }
-
-// mayHaveMissed notes why the log may lack changes, and starts a resync if one is allowed.
-func (s *session) mayHaveMissed(reason string) {
-	if s.cursor.Incomplete = reason; s.cfg.Snapshot || s.cfg.Resync > 0 {
-		s.cursor.Resync = reason
-	}
+func (r *resync) request(ctx context.Context, confirmed bool) error {
+	*r.attempt = attempt{confirmed: confirmed}
+	r.cursor.needResync(asked)
+	return r.cursor.save(ctx)
 }
 
-// resyncAt returns when the next resync is to be tried, or latest if that is sooner.
-func (s *session) resyncAt(latest time.Time) time.Time {
-	due := s.attempt.due
-	if s.cursor.Resync == "" {
-		due = s.cursor.LastResync.Add(s.cfg.Resync)
+// dueBy returns when the next try is due, or latest if that is sooner.
+func (r *resync) dueBy(latest time.Time) time.Time {
+	due := r.attempt.due
+	if r.cursor.Resync == "" {
+		due = r.cursor.LastResync.Add(r.cfg.Resync)
 	}
-	if (s.cursor.Resync != "" || s.cfg.Resync > 0) && due.Before(latest) {
+	if (r.cursor.Resync != "" || r.cfg.Resync > 0) && due.Before(latest) {
 		return due
 	}
 	return latest
 }
 
-// resync makes one try at bringing the log in line with the newest snapshot. Like round,
-// it returns only errors of the store.
-func (s *session) resync(ctx context.Context) error {
-	c, a, start := s.cursor, &s.attempt, time.Now()
-	if c.Resync = cmp.Or(c.Resync, periodic); *c != s.saved {
-		if err := s.saveCursor(ctx); err != nil {
-			return err
+// holdsFeed reports whether a first load is worth waiting for.
+func (r *resync) holdsFeed() bool {
+	return r.attempt.ended == Building && r.cursor.Time.IsZero() && r.attempt.due.Sub(r.attempt.began) < buildingGrace
+}
+
+// try returns only errors of the store. After any other, a further try is due later.
+func (r *resync) try(ctx context.Context) (done bool, err error) {
+	c, start := r.cursor, time.Now()
+	c.needResync(cmp.Or(c.Resync, periodic))
+	if *c.Cursor != c.saved {
+		if err := c.save(ctx); err != nil {
+			return false, err
 		}
 	}
-	a.began, a.logged = cmp.Or(a.began, start), start
-	result, err := s.compareNewest(ctx)
-	if failure, ok := errors.AsType[snapshotError](err); ok && ctx.Err() == nil {
-		s.postponeResync(failure, time.Since(start))
-		return nil
+	r.attempt.began, r.attempt.logged = cmp.Or(r.attempt.began, start), start
+	result, err := r.compareNewest(ctx)
+	if failure, ok := errors.AsType[reconcile.DocumentError](err); ok && ctx.Err() == nil {
+		r.postpone(failure, time.Since(start))
+		return false, nil
 	} else if err != nil {
-		return err
+		return false, err
 	}
 
-	if c.LastResync = time.Now().UTC(); result != nil {
+	c.LastResync = time.Now().UTC()
+	if result != nil {
 		result.Finished = c.LastResync
-		if err := s.store.SaveResync(ctx, s.cfg.Collection, result); err != nil {
-			return err
+		if err := r.store.SaveResync(ctx, r.cfg.Collection, result); err != nil {
+			return false, err
 		}
-		s.reportResync(result)
+		r.logResult(result)
 	}
-	c.Resync, s.attempt, s.nextWalk = "", attempt{}, time.Time{}
-	s.update(func(status *Status) { status.Snapshot = Progress{} })
-	return s.commit(ctx)
+	c.endResync()
+	*r.attempt = attempt{}
+	r.status.Update(func(status *Status) {
+		status.Snapshot, status.LastResync = Progress{}, cmp.Or(result, status.LastResync)
+	})
+	return true, nil
 }
 
 // compareNewest returns no result for a first load from a source that has no snapshot.
-func (s *session) compareNewest(ctx context.Context) (_ *state.Resync, err error) {
-	c, o := s.cursor, s.attempt.building
-	if s.attempt.building = nil; o == nil {
-		if o, err = s.source.NewestSnapshot(ctx); err != nil {
-			return nil, snapshotError{err}
-		}
+func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err error) {
+	c, offer := r.cursor, r.attempt.building
+	r.attempt.building = nil
+	if offer == nil {
+		offer, err = r.walker.source.NewestSnapshot(ctx)
 	}
 	switch {
-	case o == nil && c.Resync == firstLoad:
+	case err != nil:
+		return nil, reconcile.DocumentError{Err: err}
+	case offer == nil && c.Resync == firstLoad:
 		return nil, nil
-	case o == nil:
-		if s.attempt.confirmed {
+	case offer == nil:
+		if r.attempt.confirmed {
 			c.Incomplete = "" // the operator knows
 		}
 		return &state.Resync{Notes: []string{"the source offers no snapshot"}}, nil
-	case !o.Taken.IsZero() && o.Taken.Before(c.Snapshot):
-		return &state.Resync{Snapshot: o.Taken, Notes: []string{"the newest snapshot is older than one that was loaded before"}}, nil
+	case !offer.Taken.IsZero() && offer.Taken.Before(c.Snapshot):
+		return &state.Resync{Snapshot: offer.Taken, Notes: []string{"the newest snapshot is older than one that was loaded before"}}, nil
 	}
 
-	snapshot := &sdshare.Snapshot{Dir: s.cfg.ScratchDir, Prefix: o.Prefix, MaxBody: int(s.log.MaxBody())}
+	snapshot := &sdshare.Snapshot{Dir: r.cfg.ScratchDir, Prefix: offer.Prefix, MaxBody: int(r.queue.log.MaxBody())}
 	defer snapshot.Close()
-	unframed, err := s.source.Download(ctx, o, snapshot, func(read, total int64) { s.progress(Downloading, read, total) })
+	document := reconcile.Document{Snapshot: snapshot, Date: offer.Taken}
+	opts, err := r.download(ctx, offer, &document)
 	if err != nil {
-		if source.IsBuilding(err) {
-			s.attempt.building = o
-		}
-		return nil, snapshotError{err}
+		return nil, reconcile.DocumentError{Err: err}
 	}
-	s.progress(Splitting, 0, 0)
-	resources, err := snapshot.Sort(ctx)
-	if err != nil {
-		return nil, snapshotError{err}
-	}
-
-	x := &comparison{session: s, snapshot: snapshot, unframed: unframed, result: &state.Resync{Snapshot: o.Taken, Resources: resources}}
-	switch err := x.run(ctx); {
+	result, err = reconcile.Apply(ctx, r.queue.log, r.queue.writer, document, opts)
+	switch {
 	case err != nil:
-		return nil, err
-	case x.result.Stopped == "":
+	case result.Stopped == "":
 		// The feed goes on from the snapshot, unless it is being read already.
-		c.Time, c.Snapshot, c.Incomplete = cmp.Or(c.Time, o.Taken), o.Taken, ""
-	case c.Snapshot.IsZero():
-		c.Incomplete = cmp.Or(c.Incomplete, neverLoaded)
+		c.Time, c.Snapshot, c.Incomplete = cmp.Or(c.Time, offer.Taken), offer.Taken, ""
+	case c.Incomplete == neverLoaded:
+		c.Incomplete += ", since a resync was stopped" // this reason outlasts the resync
 	}
-	return x.result, nil
+	return result, err
 }
 
-// postponeResync lets changes flow until the next try.
-func (s *session) postponeResync(cause error, took time.Duration) {
-	a := &s.attempt
+// download reads a snapshot into a document, and finds out what that may not change.
+func (r *resync) download(ctx context.Context, offer *source.Offer, into *reconcile.Document) (opts reconcile.Options, err error) {
+	opts = reconcile.Options{
+		Guard:     reconcile.Guard{Collection: r.cfg.Collection, Confirmed: r.attempt.confirmed},
+		Since:     r.cursor.Since,
+		Comparing: func(done, total int) { r.progress(Comparing, int64(done), int64(total)) },
+		Logging: func(done, total, logged int) {
+			r.queue.countLogged(logged)
+			r.progress(Logging, int64(done), int64(total))
+		},
+	}
+	opts.Unframed, err = r.walker.source.Download(ctx, offer, into.Snapshot, func(read, total int64) { r.progress(Downloading, read, total) })
+	if source.IsBuilding(err) {
+		r.attempt.building = offer
+	}
+	if err == nil {
+		r.progress(Splitting, 0, 0)
+		into.Resources, err = into.Sort(ctx)
+	}
+	if err == nil {
+		opts.Newer, err = r.walker.listNewer(ctx, offer.Taken, r.queue)
+	}
+	return opts, err
+}
+
+// postpone lets changes flow until the next try.
+func (r *resync) postpone(cause error, took time.Duration) {
+	a := r.attempt
 	a.tries++
-	progress := Progress{Phase: Building}
-	wait := source.BuildingBackoff.After(a.tries)
+	progress, wait := Progress{Phase: Building}, source.BuildingBackoff.After(a.tries)
 	if !source.IsBuilding(cause) {
-		progress = Progress{Phase: Failed, Error: cause.Error()}
-		wait = max(snapshotBackoff.After(a.tries), 2*took)
+		progress, wait = Progress{Phase: Failed, Error: cause.Error()}, max(snapshotBackoff.After(a.tries), 2*took)
 	}
-	a.due = time.Now().Add(max(wait, source.AskedWait(cause)))
-	if progress.Phase == Building && s.cursor.Time.IsZero() && a.due.Sub(a.began) < buildingGrace {
-		s.nextWalk = a.due
+	switch progress.Phase {
+	case a.ended:
+	case Failed:
+		r.cfg.Logger.Warn("cannot load the snapshot; the feed is read meanwhile", "error", cause)
+	default:
+		r.cfg.Logger.Info("waiting for the source to build its snapshot")
 	}
-
-	if progress.Phase != a.announced {
-		a.announced = progress.Phase
-		if progress.Phase == Failed {
-			s.cfg.Logger.Warn("cannot load the snapshot; the feed is read meanwhile", "error", cause)
-		} else {
-			s.cfg.Logger.Info("waiting for the source to build its snapshot")
-		}
-	}
-	progress.Reason, progress.NextRetry = s.cursor.Resync, a.due.UTC()
-	s.update(func(status *Status) { status.Snapshot = progress })
+	a.ended, a.due = progress.Phase, time.Now().Add(max(wait, source.AskedWait(cause)))
+	progress.Reason, progress.NextRetry = r.cursor.Resync, a.due.UTC()
+	r.status.Update(func(status *Status) { status.Snapshot = progress })
 }
 
-func (s *session) reportResync(r *state.Resync) {
-	s.update(func(status *Status) { status.LastResync = r })
-	if r.Stopped != "" {
-		s.cfg.Logger.Error("resync stopped", "error", r.Stopped)
+func (r *resync) logResult(result *state.Resync) {
+	if result.Stopped != "" {
+		r.cfg.Logger.Error("resync stopped", "error", result.Stopped)
 		return
 	}
-	s.cfg.Logger.Info("resync finished", "reason", s.cursor.Resync, "resources", r.Resources, "changed", r.Changed, "deleted", r.Deleted)
-	if len(r.Notes) > 0 {
-		s.cfg.Logger.Warn("the resync left something out; the status lists all", "first", r.Notes[0])
+	r.cfg.Logger.Info("resync finished", "reason", r.cursor.Resync, "resources", result.Resources, "changed", result.Changed, "deleted", result.Deleted)
+	if len(result.Notes) > 0 {
+		r.cfg.Logger.Warn("the resync left something out; the status lists all", "first", result.Notes[0])
 	}
 }
 
 // progress shows how far a snapshot has come: at once in the status, and now and then in the log.
-func (s *session) progress(phase Phase, done, total int64) {
-	s.update(func(status *Status) {
+func (r *resync) progress(phase Phase, done, total int64) {
+	r.status.Update(func(status *Status) {
 		// A try that may fail like the last one does not make the collection look well.
-		status.Snapshot = Progress{Reason: s.cursor.Resync, Phase: phase, Done: done, Total: total, Error: status.Snapshot.Error}
+		status.Snapshot = Progress{Reason: r.cursor.Resync, Phase: phase, Done: done, Total: total, Error: status.Snapshot.Error}
 	})
-	if a := &s.attempt; time.Since(a.logged) > 5*time.Second {
-		a.logged = time.Now()
-		s.cfg.Logger.Info("loading the snapshot", "phase", phase, "done", done, "total", total)
+	if time.Since(r.attempt.logged) > 5*time.Second {
+		r.attempt.logged = time.Now()
+		r.cfg.Logger.Info("loading the snapshot", "phase", phase, "done", done, "total", total)
 	}
 }

@@ -2,75 +2,136 @@ package poller
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/source"
-	"github.com/sdgate/sdgate/state"
+	"github.com/sdgate/sdgate/internal/worker"
 )
 
-// forgetful is how long a source is trusted to remember a change. Ontopia keeps 24 hours.
-const forgetful = 12 * time.Hour
-
-// session is all that a poller has read from the store. It is dropped at the first error.
+// session is the parts of a poller, and the order in which they act. No part knows it.
 type session struct {
-	*Poller
-	log    *bridge.Log
+	pace   *pace
+	resync *resync
+	walker *walker
+	queue  *queue
+	cursor *cursor
 	writer *bridge.Writer
-	loaded bool // the log has the mark of its first load
-
-	cursor *state.Cursor
-	saved  state.Cursor
-	goal   goal
-
-	handled  *handled
-	tasks    taskSet
-	fetchers *fetchers
-
-	unidentified map[bridge.Key]string // as in the last walk
+	status *worker.Shared[Status]
 }
 
-// open takes the collection over from whoever polled it before.
-func (p *Poller) open(ctx context.Context) (s *session, err error) {
-	s = &session{Poller: p, tasks: newTaskSet()}
-	if s.cursor, err = p.store.Cursor(ctx, p.cfg.Collection); err != nil {
-		return nil, err
+// Round is one poll.
+func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
+	// Load a snapshot, if one is due and the source is up.
+	if now := time.Now(); s.resync.dueBy(now).Before(now) && s.pace.allowsRequest(now) {
+		if down := s.walker.source.Rediscover(ctx); down != nil {
+			s.pace.backOff(down, time.Now())
+			return s.pause(), nil
+		}
+		if err := s.loadSnapshot(ctx); err != nil {
+			return 0, err
+		}
 	}
-	if p.claimed && s.cursor.Owner != p.id && s.cursor.Owner != "" {
-		return nil, state.ErrTakenOver
-	}
-	if s.log, err = p.conn.Log(ctx, p.cfg.Collection); err != nil {
-		return nil, err
-	}
-	if err := s.checkCursor(ctx); err != nil {
-		return nil, err
-	}
-	if c := s.cursor; !p.cfg.Snapshot && (c.Resync == firstLoad || c.Resync != asked && p.cfg.Resync == 0) {
-		c.Resync = "" // the configuration no longer wants it
-	}
-	s.cursor.Owner = p.id
-	if err := s.saveCursor(ctx); err != nil {
-		return nil, err
-	}
-	p.claimed = true
 
-	if s.writer, err = s.log.Writer(ctx); err != nil {
-		return nil, err
+	// List what has changed.
+	began := time.Now()
+	walks := s.pace.walkIsDue(began)
+	if walks {
+		if err := s.writer.Confirm(ctx); err != nil {
+			return 0, err
+		}
+		s.pace.walked(began.Add(s.walker.cfg.Interval), s.walker.walk(ctx, s.cursor, s.queue))
+		s.publish()
 	}
-	if s.handled, err = s.loadHandled(ctx); err != nil {
-		return nil, err
+
+	// Fetch and log it, along with whatever is due to be tried again.
+	outage, err := s.queue.fetch(ctx, *s.pace)
+	if err != nil {
+		return 0, err
 	}
-	if err := s.writer.Fence(ctx); err != nil {
-		return nil, err
+	s.pace.endRound(walks, outage, time.Now())
+
+	// Only now may the cursor pass it.
+	if err := s.commit(ctx); err != nil {
+		return 0, err
 	}
-	mark, err := s.log.Loaded(ctx)
+	return s.pause(), nil
+}
+
+func (s *session) loadSnapshot(ctx context.Context) error {
+	done, err := s.resync.try(ctx)
+	if err != nil {
+		return err
+	}
+	if done {
+		s.pace.nextWalk = time.Time{}
+		return s.commit(ctx)
+	}
+	if s.resync.holdsFeed() {
+		s.pace.nextWalk = s.resync.attempt.due
+	}
+	return nil
+}
+
+func (s *session) commit(ctx context.Context) error {
+	if s.resync.attempt.building == nil && !s.queue.tasks.anyUnfetched() {
+		if err := s.cursor.markLoaded(ctx, s.writer); err != nil {
+			return err
+		}
+	}
+	if err := s.queue.handled.flush(ctx, s.writer.End()); err != nil {
+		return err
+	}
+	s.cursor.Direct = s.walker.source.Direct
+	return s.cursor.advance(ctx, s.queue.tasks.oldestUnfinished(), s.writer.End())
+}
+
+// pause returns the time until a walk, a fetch or a resync is due.
+func (s *session) pause() time.Duration {
+	next := s.pace.nextWalk
+	if s.pace.outages == 0 {
+		next = s.resync.dueBy(s.queue.tasks.dueBy(next))
+	}
+	return max(time.Until(next), 0)
+}
+
+func (s *session) Do(ctx context.Context, c worker.Command) error {
+	if c.Action == worker.GiveUp {
+		return s.queue.giveUp(ctx, c.Resource)
+	}
+	s.pace.nextWalk, s.resync.attempt.due = time.Time{}, time.Time{}
+	if c.Action == worker.Retry {
+		s.queue.tasks.retryNow()
+		return nil
+	}
+	return s.resync.request(ctx, c.Action == worker.Confirm)
+}
+
+func (s *session) Report(time.Duration) error {
+	s.publish()
+	return s.pace.failure
+}
+
+func (s *session) publish() {
+	s.status.Update(func(status *Status) {
+		s.queue.show(status)
+		s.cursor.show(status)
+	})
+}
+
+func (s *session) Close() { s.queue.fetchers.stop() }
+
+// open takes the collection over from whoever polled it before.
+func (p *Poller) open(ctx context.Context) (worker.Session, error) {
+	log, err := p.conn.Log(ctx, p.cfg.Collection)
 	if err != nil {
 		return nil, err
 	}
-	s.loaded = mark.Sequence > 0
-	if err := s.loadFailing(ctx); err != nil {
+	cursor, err := claimCursor(ctx, &p.cfg, p.store, log, p.source.ID(), &p.claim)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := log.Writer(ctx)
+	if err != nil {
 		return nil, err
 	}
 	last, err := p.store.Resync(ctx, p.cfg.Collection)
@@ -78,99 +139,19 @@ func (p *Poller) open(ctx context.Context) (s *session, err error) {
 		return nil, err
 	}
 	if !last.Finished.IsZero() {
-		p.update(func(status *Status) { status.LastResync = last })
+		p.status.Update(func(status *Status) { status.LastResync = last })
+	}
+	queue := &queue{cfg: &p.cfg, store: p.store, log: log, writer: writer, status: &p.status}
+	if err := queue.open(ctx, p.source, cursor.Cursor); err != nil {
+		return nil, err
 	}
 
-	p.source.Direct = s.cursor.Direct
+	p.source.Direct = cursor.Direct
 	p.source.ForgetValidators()
-	if p.failures == 0 {
-		p.nextWalk = time.Time{}
+	if p.pace.outages == 0 {
+		p.pace.nextWalk = time.Time{}
 	}
-	s.fetchers = startFetchers(ctx, p.source, s.log, p.cfg.Concurrency)
-	return s, nil
-}
-
-// checkCursor starts the cursor over if it belongs to another source or another log.
-func (s *session) checkCursor(ctx context.Context) error {
-	id := s.source.ID()
-
-	var reason string
-	switch err := s.log.Verify(ctx, s.cursor.Position); {
-	case errors.Is(err, bridge.ErrLost):
-		reason = "the log was recreated or rolled back, and past deletions cannot be rebuilt"
-	case err != nil:
-		return err
-	case s.cursor.Source == id:
-		return nil
-	case s.cursor.Source != "":
-		reason = "the source has changed"
-	}
-	end, err := s.log.End(ctx)
-	if err != nil {
-		return err
-	}
-	c := s.cursor
-	if c.Source != id || c.Since > end.Sequence {
-		c.Since = end.Sequence
-	}
-	c.Source, c.Epoch, c.Position = id, rand.Text(), end
-	c.Time, c.LastPoll, c.Direct = time.Time{}, time.Time{}, false
-	c.Resync, c.LastResync, c.Snapshot = firstLoad, time.Now().UTC(), time.Time{}
-	if reason != "" {
-		s.mayHaveMissed(reason)
-		s.cfg.Logger.Warn("reading the source anew", "reason", reason)
-	}
-	return nil
-}
-
-func (s *session) saveCursor(ctx context.Context) error {
-	err := s.store.SaveCursor(ctx, s.cfg.Collection, s.cursor)
-	s.saved = *s.cursor
-	return err
-}
-
-// loadFailing makes a task of each fragment that was failing, and drops another source's.
-func (s *session) loadFailing(ctx context.Context) error {
-	records, err := s.store.Failing(ctx, s.cfg.Collection)
-	if err != nil {
-		return err
-	}
-	for _, record := range records {
-		if record.Source != s.cursor.Source || len(record.Links) == 0 {
-			if err := s.store.RemoveFailing(ctx, s.cfg.Collection, record); err != nil {
-				return err
-			}
-			continue
-		}
-		t := s.tasks.add(record.Links)
-		t.records, t.reason, t.failures, t.stored = append(t.records, record), record.Reason, 1, true
-		t.final = time.Now().Add(source.SettleAfter)
-	}
-	return nil
-}
-
-// commit stores how far the poller has come.
-func (s *session) commit(ctx context.Context) error {
-	if s.goal.walked && !s.loaded && s.attempt.building == nil && !s.tasks.anyUnfetched() {
-		if err := s.writer.MarkLoaded(ctx); err != nil {
-			return err
-		}
-		s.loaded = true
-	}
-	if err := s.handled.flush(ctx, s); err != nil {
-		return err
-	}
-	c := s.cursor
-	c.Time, c.Position = s.goal.allows(c.Time, s.tasks.oldestUnfinished()), s.writer.End()
-	c.Direct = s.source.Direct
-
-	// A poll that found nothing is worth a write only now and then.
-	unchanged := *c
-	if c.LastPoll.Sub(s.saved.LastPoll) < time.Minute {
-		unchanged.LastPoll = s.saved.LastPoll
-	}
-	if unchanged == s.saved {
-		return nil
-	}
-	return s.saveCursor(ctx)
+	walker := &walker{cfg: &p.cfg, source: p.source, status: &p.status}
+	resync := &resync{&p.cfg, p.store, &p.status, &p.attempt, walker, cursor, queue}
+	return &session{&p.pace, resync, walker, queue, cursor, writer, &p.status}, nil
 }

@@ -1,7 +1,6 @@
 package poller
 
 import (
-	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/state"
@@ -61,53 +60,4 @@ type Failing struct {
 	Reason    string    `json:"reason"`
 	Since     time.Time `json:"since,omitzero"`
 	NextRetry time.Time `json:"nextRetry,omitzero"`
-}
-
-// Status returns the status as it was at most a moment ago.
-func (p *Poller) Status() Status {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.status
-}
-
-func (p *Poller) update(change func(*Status)) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	change(&p.status)
-}
-
-// publish brings the status up to date with the session.
-func (p *Poller) publish() {
-	s := p.session
-	var tasks []*task
-	for t := range s.tasks.all {
-		if t.failures > 0 {
-			tasks = append(tasks, t)
-		}
-	}
-	slices.SortFunc(tasks, func(a, b *task) int { return a.order - b.order })
-	var failing []Failing
-	for _, t := range tasks[:min(len(tasks), maxShown)] {
-		f := Failing{Resource: t.links[0].Identifiers[0].IRI, Reason: t.reason, NextRetry: t.due.UTC()}
-		if len(t.records) > 0 {
-			f.Since = t.records[0].Since
-		}
-		failing = append(failing, f)
-	}
-	p.update(func(status *Status) {
-		status.Cursor, status.LastPoll = s.cursor.Time, s.cursor.LastPoll
-		status.Waiting, status.FailingCount, status.Failing = len(s.tasks.all), len(tasks), failing
-		status.Resources, status.Warning = s.writer.Resources(), ""
-		if s.cursor.Incomplete != "" {
-			status.Warning = "may be incomplete: " + s.cursor.Incomplete
-		} else if s.cursor.Resync != "" && s.cursor.Snapshot.IsZero() {
-			status.Warning = "may be incomplete: " + neverLoaded
-		}
-	})
-}
-
-func (s *session) countLogged(n int) {
-	s.update(func(status *Status) {
-		status.Logged, status.Resources, status.Waiting = status.Logged+n, s.writer.Resources(), len(s.tasks.all)
-	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/reconcile"
 	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
@@ -32,6 +33,8 @@ type task struct {
 	records  []*state.Failing
 	stored   bool // the last of the records has the present links
 }
+
+func (t *task) resource() string { return t.links[0].Identifiers[0].IRI }
 
 // taskSet holds at most one task per identifier, so a resource is never fetched twice at
 // once, and its states reach the log in order.
@@ -142,29 +145,62 @@ func (ts *taskSet) anyUnfetched() bool {
 
 // schedule has a changed resource fetched now and, if another change may yet be given the
 // same timestamp, once more when that can no longer happen.
-func (s *session) schedule(c *source.Change, d source.Dates) {
+func (ts *taskSet) schedule(c *source.Change, d source.Dates) {
 	for i := range c.Links {
 		// A date in the future would shield the resource from every snapshot.
 		if l := &c.Links[i]; l.Updated.IsZero() || l.Updated.After(d.Now.Add(time.Second)) {
 			l.Updated = d.Now
 		}
 	}
-	t := s.tasks.add(c.Links)
+	t := ts.add(c.Links)
 	t.version++
 	t.due, t.fetched = time.Time{}, false
 	for _, e := range c.Entries {
-		if t.take(e); !d.Settled(e.Updated) {
+		t.take(e)
+		if !d.Settled(e.Updated) {
 			t.final = time.Now().Add(source.SettleAfter)
 		}
 	}
 }
 
-// nextDue returns when the next task is to start, or latest if that is sooner.
-func (s *session) nextDue(latest time.Time) time.Time {
-	for t := range s.tasks.all {
+// dueBy returns when the next task is to start, or latest if that is sooner.
+func (ts *taskSet) dueBy(latest time.Time) time.Time {
+	for t := range ts.all {
 		if t.due.Before(latest) {
 			latest = t.due
 		}
 	}
 	return latest
+}
+
+// failing returns the tasks that have failed, in the order in which they were listed.
+func (ts *taskSet) failing() []*task {
+	var failing []*task
+	for t := range ts.all {
+		if t.failures > 0 {
+			failing = append(failing, t)
+		}
+	}
+	slices.SortFunc(failing, func(a, b *task) int { return a.order - b.order })
+	return failing
+}
+
+func (ts *taskSet) retryNow() {
+	for _, t := range ts.failing() {
+		t.due = time.Time{}
+	}
+}
+
+// refetchNewer returns the resources whose tasks may bring a later state than a snapshot's.
+func (ts *taskSet) refetchNewer(taken time.Time) reconcile.Newer {
+	newer := reconcile.Newer{}
+	for t := range ts.all {
+		if t.fetching {
+			t.version++ // what it brings may be older than the snapshot, so it is fetched again
+		}
+		if t.fetching || t.links[0].Updated.After(taken) {
+			newer.Add(t.links[0].Identifiers)
+		}
+	}
+	return newer
 }

@@ -85,7 +85,7 @@ func TestABatchWaitsUntilItIsFullAndHoldsAResourceOnce(t *testing.T) {
 }
 
 func TestABatchWaitsOnlyOnce(t *testing.T) {
-	const wait = 2 * glance
+	const wait = 2 * idleWait
 	r := newRig(t, func(c *Config) { c.Wait = wait })
 	r.answer(sdtest.Response{Status: http.StatusServiceUnavailable})
 	r.put("a=1")

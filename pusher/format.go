@@ -1,7 +1,6 @@
 package pusher
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -30,17 +29,14 @@ type format interface {
 type request struct {
 	url, contentType string
 	body             []byte
+	hasIDs           bool // its entries have ids, one of which an answer may blame
 }
 
-func formatOf(cfg Config) format {
-	graph := cmp.Or(cfg.Graph, "urn:sdgate:collection:"+cfg.Collection)
-	switch cfg.Format {
-	case SPARQL:
-		return sparqlFormat{cfg.URL, graph}
-	case Resource:
-		return resourceFormat{cfg.URL, graph}
-	}
-	return atomFormat{cfg.URL, cfg.Collection}
+// formats makes each format for a subscriber.
+var formats = map[Format]func(*Config) format{
+	Atom:     func(c *Config) format { return atomFormat{c.URL, c.Collection} },
+	Resource: func(c *Config) format { return resourceFormat{c.URL, c.Graph} },
+	SPARQL:   func(c *Config) format { return sparqlFormat{c.URL, c.Graph} },
 }
 
 // join returns the encoded entries, with text before and after them.
@@ -80,5 +76,5 @@ func (atomFormat) maxEntries() int { return math.MaxInt }
 
 func (a atomFormat) request(entries []*entry) request {
 	open := sdshare.OpenPush(a.collection, entries[len(entries)-1].Fragment)
-	return request{a.url, sdshare.FeedType, join(open, entries, sdshare.CloseFeed)}
+	return request{url: a.url, contentType: sdshare.FeedType, body: join(open, entries, sdshare.CloseFeed), hasIDs: true}
 }

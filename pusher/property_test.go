@@ -43,7 +43,7 @@ func TestRandomAnswersLoseAndReorderNothing(t *testing.T) {
 			r.sub.Respond(nil)
 			_, _ = r.until("convergence", func() bool {
 				r.elapse()
-				return r.report.State == Current && r.report.ParkedCount == 0 && maps.Equal(want, r.sub.State())
+				return r.monitor.report.Get().State == Current && r.monitor.report.Get().ParkedCount == 0 && maps.Equal(want, r.sub.State())
 			})
 			r.expectParked()
 			checkOrder(t, r.sub.Batches())

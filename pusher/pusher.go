@@ -2,163 +2,61 @@
 package pusher
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"log/slog"
-	"net/http"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/orders"
-	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
 
-// Config describes the delivery of one collection to one subscriber.
-type Config struct {
-	Subscriber, Collection string
+// closeGrace is how long Run may take to return after its context has ended.
+const closeGrace = 2 * time.Second
 
-	URL     string
-	Client  *http.Client
-	Timeout time.Duration // for one request and its response
-	// Redact, if set, removes secrets from what the subscriber says before it is reported.
-	Redact func(string) string
-
-	Format      Format
-	Graph       string // for Resource and SPARQL; a valid IRI, or empty for one per collection
-	Gzip        bool
-	SigningKeys []string // for Standard Webhooks, each whsec_ and Base64
-
-	// A batch is sent once it has MaxEntries or MaxBytes, or its first entry has waited Wait.
-	MaxEntries, MaxBytes int
-	Wait                 time.Duration
-
-	StartNow  bool // a new checkpoint starts at the log's end
-	AwaitLoad bool // and not before a poller has marked the first load as complete
-	Block     bool // wait at a fragment that is rejected, instead of parking it
-	Paused    bool
-
-	Logger *slog.Logger
-}
-
-// glance is how long a round waits for the log, and so how soon an idle pusher can stop.
-const glance = 500 * time.Millisecond
-
-// peek takes its place when a fragment that was set aside is due. With no wait at all, a
-// reader would not notice new changes.
-const peek = 2 * time.Millisecond
-
-var (
-	pushBackoff   = retry.Backoff{First: 250 * time.Millisecond, Last: time.Minute}
-	parkedBackoff = retry.Backoff{First: 5 * time.Second, Last: time.Hour}
-	storeBackoff  = retry.Backoff{First: 250 * time.Millisecond, Last: 5 * time.Second}
-)
-
-// Pusher moves one checkpoint. Push and Close belong to one goroutine; the other methods
+// Pusher moves one checkpoint. Run, Push and Close belong to one goroutine; the other methods
 // may be called from any.
 type Pusher struct {
-	cfg    Config
-	conn   *bridge.Conn
-	store  *state.Store
-	format format
+	cfg   Config
+	conn  *bridge.Conn
+	store *state.Store
+	loop  *worker.Loop
 
-	id      string // its name as the checkpoint's owner
-	claimed bool
-	session *session
-
-	// unconfirmed is where the last request began, until the checkpoint is seen to be
-	// still ours after it.
-	unconfirmed *bridge.Position
-	// sent is the furthest fragment in any request. It outlives a rollback of the store,
-	// which takes the checkpoint back with the log.
-	sent bridge.Position
-
-	trouble       error // from a failed request until one is accepted or nothing waits
-	storeFailures int
-
-	orders orders.Queue[order]
-
-	mu     sync.Mutex
-	report report
+	// These outlast an error of the store.
+	checkpoint checkpoint
+	monitor    monitor
 }
 
-// New returns a pusher, which does nothing until Push is called.
+// New returns a pusher, which does nothing until Run or Push is called. Those report a Config
+// that is of no use.
 func New(cfg Config, conn *bridge.Conn, store *state.Store) *Pusher {
-	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	if cfg.Redact == nil {
-		cfg.Redact = func(s string) string { return s }
-	}
-	// net/http would follow a redirect with a GET, whose 200 looks like a delivery.
-	client := *cfg.Client
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	cfg.Client = &client
-	return &Pusher{cfg: cfg, conn: conn, store: store, format: formatOf(cfg), id: rand.Text()}
+	invalid := cfg.complete()
+	p := &Pusher{cfg: cfg, conn: conn, store: store}
+	p.checkpoint = checkpoint{cfg: &p.cfg, store: store, claim: worker.Claim{Owner: rand.Text()}}
+	p.loop = worker.NewLoop(p.open, invalid, &worker.Health{Logger: cfg.Logger, Failing: "delivery is failing", Recovered: "delivery has recovered"})
+	return p
 }
+
+// Run delivers until the context ends or Stop is called, and then returns nil. It waits out a
+// subscriber or a NATS that fails; see Err. It ends early only for a bad Config, or with
+// state.ErrTakenOver when another pusher has started on the checkpoint.
+func (p *Pusher) Run(ctx context.Context) error {
+	closing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(closeGrace, cancel) })()
+	defer p.Close(closing)
+	return p.loop.Run(ctx)
+}
+
+// Stop has Run return once the request under way is answered. Ending Run's context instead
+// breaks that request off, so its batch is sent again by the next pusher.
+func (p *Pusher) Stop() { p.loop.Stop() }
 
 // Push does one round, which makes at most one request, and returns how long to pause
 // before the next, also after an error. A failed request is returned by every round until
 // one is accepted or nothing waits. The one error that ends a pusher is state.ErrTakenOver.
-func (p *Pusher) Push(ctx context.Context) (pause time.Duration, err error) {
-	pause, err = p.round(ctx)
-	if errors.Is(err, errStale) || errors.Is(err, bridge.ErrLost) {
-		// Opening the checkpoint again finds out what happened, and mends it.
-		p.drop()
-		p.session, err = p.open(ctx)
-	}
-	if err != nil {
-		// Whatever was cached may be out of date. Read it all again.
-		p.drop()
-		p.storeFailures++
-		return max(pause, storeBackoff.After(p.storeFailures)), err
-	}
-	p.storeFailures = 0
-	p.session.publish(pause)
-	return pause, p.trouble
-}
-
-// round returns only errors of the store. The subscriber's are kept as the pusher's trouble.
-func (p *Pusher) round(ctx context.Context) (pause time.Duration, err error) {
-	if p.session == nil {
-		if p.session, err = p.open(ctx); err != nil {
-			return 0, err
-		}
-	}
-	s := p.session
-	if err := s.prepare(ctx); err != nil || p.cfg.Paused || s.checkpoint.AwaitsLoad {
-		return glance, err
-	}
-
-	// Choose what to send: the next batch, or a fragment that was set aside.
-	b, err := s.choose(ctx)
-	if err != nil {
-		return 0, err
-	}
-
-	// Send it, and act on the answer.
-	if len(b.entries) > 0 {
-		s.publish(0)
-		p.unconfirmed = new(b.entries[0].Position.Before())
-		if last := b.entries[len(b.entries)-1].Position; last.Sequence > p.sent.Sequence {
-			p.sent = last
-		}
-		if pause, err = s.settle(ctx, b, p.send(ctx, b.entries)); err != nil {
-			return 0, err
-		}
-	}
-
-	// Only now may the checkpoint pass it.
-	return pause, s.commit(ctx)
-}
-
-func (p *Pusher) drop() {
-	if p.session != nil {
-		p.session.reader.Close()
-		p.session = nil
-	}
-}
+func (p *Pusher) Push(ctx context.Context) (pause time.Duration, err error) { return p.loop.Step(ctx) }
 
 // Close frees what the pusher holds on the server. Pushing again starts from the stored
 // checkpoint.
@@ -166,12 +64,54 @@ func (p *Pusher) drop() {
 // The last request may have arrived after those of a replica that took over. If the store
 // has been out of reach since, Close waits for it until the context ends, to have that mended.
 func (p *Pusher) Close(ctx context.Context) {
-	p.drop()
-	for p.unconfirmed != nil {
-		_, err := p.readCheckpoint(ctx)
-		if p.unconfirmed != nil && retry.Sleep(ctx, time.Second) != nil {
-			p.cfg.Logger.Warn("cannot tell whether the last request came after another replica's; if in doubt, run sdgate replay", "error", err)
-			return
-		}
+	p.loop.Close()
+	p.checkpoint.confirmLastRequest(ctx)
+}
+
+// Status returns the status. If the pusher is not reading the log, as during a pause, the
+// backlog is asked of NATS.
+func (p *Pusher) Status(ctx context.Context) Status { return p.monitor.status(ctx) }
+
+// Err returns why delivery fails at present, or nil.
+func (p *Pusher) Err() error { return p.loop.Err() }
+
+// Retry has the next round try every parked resource again, and start any backoff anew.
+func (p *Pusher) Retry() { p.loop.Send(worker.Command{Action: worker.Retry}) }
+
+// GiveUp has the next round drop a parked resource, which the subscriber then lacks until it
+// changes again. It reports whether the resource is parked.
+func (p *Pusher) GiveUp(resource string) bool {
+	parked := slices.ContainsFunc(p.monitor.report.Get().Parked, func(a Parked) bool { return a.Resource == resource })
+	if parked {
+		p.loop.Send(worker.Command{Action: worker.GiveUp, Resource: resource})
 	}
+	return parked
+}
+
+// open takes the checkpoint over from whoever had it before.
+func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
+	if err := p.checkpoint.load(ctx); err != nil {
+		return nil, err
+	}
+	log, err := p.conn.Log(ctx, p.cfg.Collection)
+	if err != nil {
+		return nil, err
+	}
+	// Read after the claim, the records could be a later owner's, which would then be dropped.
+	parked, err := p.store.Parked(ctx, p.cfg.Subscriber, p.cfg.Collection)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkpoint.take(ctx, log); err != nil {
+		return nil, err
+	}
+	format, start := formats[p.cfg.Format](&p.cfg), p.checkpoint.Position
+	s := &session{
+		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor,
+		batcher: batcher{log: log, format: format, wait: p.cfg.Wait, handled: start, reader: log.Reader(start)},
+		sender:  sender{&p.cfg, format},
+		rejects: rejects{cfg: &p.cfg, store: p.store},
+		size:    newSize(min(p.cfg.MaxEntries, format.maxEntries()), p.cfg.MaxBytes),
+	}
+	return s, s.rejects.load(ctx, parked, log.ID(), start.Sequence)
 }

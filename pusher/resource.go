@@ -36,5 +36,5 @@ func (r resourceFormat) request(entries []*entry) request {
 		address += "?"
 	}
 	address += "resource=" + url.QueryEscape(entries[0].Identifiers[0].IRI) + "&graph=" + url.QueryEscape(r.graph)
-	return request{address, sdshare.NTriplesType + "; charset=utf-8", entries[0].encoded}
+	return request{url: address, contentType: sdshare.NTriplesType + "; charset=utf-8", body: entries[0].encoded}
 }

@@ -22,6 +22,12 @@ const (
 	maxExcerpt  = 300
 )
 
+// sender makes the requests to one subscriber.
+type sender struct {
+	cfg    *Config
+	format format
+}
+
 // response is an answer with the start of its body.
 type response struct {
 	status int
@@ -30,44 +36,44 @@ type response struct {
 }
 
 // send makes one request, and returns what came of it.
-func (p *Pusher) send(ctx context.Context, entries []*entry) outcome {
+func (s sender) send(ctx context.Context, entries []*entry) outcome {
 	if unfit := entries[0].unfit; unfit != nil {
 		return outcome{verdict: unsendable, culprit: entries[0], err: unfit}
 	}
-	r := p.format.request(entries)
-	resp, err := p.post(ctx, r, entries)
+	r := s.format.request(entries)
+	resp, err := s.post(ctx, r, entries)
 	if err != nil {
-		cause := p.cfg.Redact(httpclient.Cause(err).Error())
+		cause := s.cfg.Redact(httpclient.Cause(err).Error())
 		if errors.Is(err, context.DeadlineExceeded) {
-			cause = fmt.Sprintf("no complete answer within %s (timeout)", p.cfg.Timeout)
+			cause = fmt.Sprintf("no complete answer within %s (timeout)", s.cfg.Timeout)
 		}
-		return outcome{verdict: unavailable, err: fmt.Errorf("POST %s: %s", iri.Public(p.cfg.URL), cause)}
+		return outcome{verdict: unavailable, err: fmt.Errorf("POST %s: %s", iri.Public(s.cfg.URL), cause)}
 	}
 
 	id := ""
-	if _, hasIDs := p.format.(atomFormat); hasIDs {
+	if r.hasIDs {
 		id = namedID(resp.status, resp.header.Get("Content-Type"), resp.body)
 	}
 	o := judge(resp.status, id, entries)
 	if o.size = len(r.body); o.verdict != accepted {
-		o.wait, o.err = retry.Asked(resp.header), p.describe(resp)
+		o.wait, o.err = retry.Asked(resp.header), s.describe(resp)
 	}
 	return o
 }
 
-func (p *Pusher) post(ctx context.Context, r request, entries []*entry) (*response, error) {
-	ctx, cancel := context.WithTimeout(ctx, p.cfg.Timeout)
+func (s sender) post(ctx context.Context, r request, entries []*entry) (*response, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
 	defer cancel()
-	header, sealed, err := p.seal(r, entries)
+	header, wire, err := s.signAndCompress(r, entries)
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(sealed))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(wire))
 	if err != nil {
 		return nil, err
 	}
 	req.Header = header
-	resp, err := p.cfg.Client.Do(req)
+	resp, err := s.cfg.Client.Do(req)
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +84,13 @@ func (p *Pusher) post(ctx context.Context, r request, entries []*entry) (*respon
 }
 
 // describe says what the subscriber answered, and what to do about it.
-func (p *Pusher) describe(resp *response) error {
-	text := fmt.Sprintf("%d %s from %s", resp.status, http.StatusText(resp.status), iri.Public(p.cfg.URL))
+func (s sender) describe(resp *response) error {
+	text := fmt.Sprintf("%d %s from %s", resp.status, http.StatusText(resp.status), iri.Public(s.cfg.URL))
 	said := string(resp.body)
 	if sdshare.IsHTML(resp.header.Get("Content-Type")) {
 		said = textOfPage(said)
 	}
-	if said = strings.Join(strings.Fields(p.cfg.Redact(said+" "+resp.header.Get(sdshare.ReasonHeader))), " "); said != "" {
+	if said = strings.Join(strings.Fields(s.cfg.Redact(said+" "+resp.header.Get(sdshare.ReasonHeader))), " "); said != "" {
 		text += fmt.Sprintf(": %.*q", maxExcerpt, said)
 	}
 	switch status := resp.status; {
@@ -93,7 +99,7 @@ func (p *Pusher) describe(resp *response) error {
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		text += "; check url"
 	case status/100 == 3:
-		text += fmt.Sprintf("; redirects are not followed, so if %q is right, set url to it", p.cfg.Redact(iri.Public(resp.header.Get("Location"))))
+		text += fmt.Sprintf("; redirects are not followed, so if %q is right, set url to it", s.cfg.Redact(iri.Public(resp.header.Get("Location"))))
 	}
 	return errors.New(text)
 }

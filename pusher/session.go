@@ -3,198 +3,209 @@ package pusher
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/state"
+	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/worker"
 )
 
-// refreshEvery is how often an idle pusher looks for a new owner or a request to rewind.
-const refreshEvery = 2 * time.Second
-
-// session is all that a pusher has read from the store. It is dropped at the first error.
+// session is the parts of a pusher, and the order in which they act. No part knows it.
 type session struct {
-	*Pusher
-	log        *bridge.Log
-	checkpoint *state.Checkpoint
-	refreshed  time.Time
-	accepted   time.Time // the last 2xx
+	cfg *Config
+	log *bridge.Log
 
-	// Every fragment up to handled has been accepted, replaced or set aside. The reader
-	// has gone on from there to fill the queue.
-	handled bridge.Position
-	reader  *bridge.Reader
-	reading bool // the reader has been used, so it knows what lies ahead
-	queue   queue
-
-	search search
-	aside  asides
+	batcher    batcher
+	sender     sender
+	size       size
+	blame      blame
+	rejects    rejects
+	checkpoint *checkpoint
+	monitor    *monitor
 }
 
-// open takes the checkpoint over from whoever had it before.
-func (p *Pusher) open(ctx context.Context) (s *session, err error) {
-	s = &session{Pusher: p, search: newSearch(p.cfg.MaxEntries, p.cfg.MaxBytes)}
-	if s.checkpoint, err = p.readCheckpoint(ctx); err != nil {
-		return nil, err
+// Round is one push.
+func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
+	defer func() {
+		if errors.Is(err, bridge.ErrLost) {
+			err = worker.ErrReopen // taking the checkpoint again mends it
+		}
+	}()
+	if err := s.prepare(ctx); err != nil || s.cfg.Paused || s.checkpoint.AwaitsLoad {
+		return idleWait, err
 	}
-	if s.log, err = p.conn.Log(ctx, p.cfg.Collection); err != nil {
-		return nil, err
-	}
-	c := s.checkpoint
-	// A checkpoint that vanished under a running pusher does not mean "start now" again.
-	c.AwaitsLoad = p.cfg.StartNow && (c.AwaitsLoad || c.Owner == "" && !p.claimed)
-	if err := s.place(ctx); err != nil {
-		return nil, err
-	}
-	// Read after the claim, the records could be a later owner's, which adopt would drop.
-	parked, err := p.store.Parked(ctx, p.cfg.Subscriber, p.cfg.Collection)
+
+	// Choose what to send: the next batch, or a fragment that was rejected before.
+	b, err := s.choose(ctx)
 	if err != nil {
-		return nil, err
-	}
-	c.Owner, s.accepted = p.id, c.LastSuccess
-	if err := s.saveCheckpoint(ctx); err != nil {
-		return nil, err
-	}
-	if p.claimed = true; c.Position.Sequence == 0 {
-		p.sent = bridge.Position{}
+		return 0, err
 	}
 
-	if err := s.adopt(ctx, parked); err != nil {
-		return nil, err
-	}
-	s.handled, s.reader = c.Position, s.log.Reader(c.Position)
-	return s, nil
-}
-
-// place moves the checkpoint to where delivery must go on.
-func (s *session) place(ctx context.Context) (err error) {
-	c := s.checkpoint
-	known := []bridge.Position{s.sent}
-	if c.Rewind != nil {
-		known = append(known, *c.Rewind)
-		if c.Rewind.Sequence < c.Position.Sequence || c.AwaitsLoad {
-			c.Position = *c.Rewind
+	// Send it, and act on the answer.
+	if len(b.entries) > 0 {
+		s.publish(0)
+		s.checkpoint.sending(b.entries)
+		o := s.sender.send(ctx, b.entries)
+		if ctx.Err() != nil {
+			return 0, ctx.Err()
 		}
-		c.Rewind, c.AwaitsLoad = nil, false
-		s.cfg.Logger.Info("sending again", "after", c.Position.Sequence)
-	}
-	if c.AwaitsLoad && c.Owner == "" {
-		if c.Position, err = s.log.End(ctx); err != nil {
-			return err
+		s.monitor.count(o, len(b.entries))
+		pause, err = s.act(ctx, b, o, s.blame.decide(o, b.stage(), s.rejects.hasRoom()))
+		if err != nil {
+			return 0, err
 		}
-		c.Skipped = c.Position.Sequence
+		s.size = s.size.after(b, o, s.batcher.handled.Sequence)
 	}
-	c.AwaitsLoad = c.AwaitsLoad && s.cfg.AwaitLoad
 
-	// If the log lacks any of these, the subscriber may hold a state that the log has lost.
-	for _, position := range append(known, c.Position) {
-		if err = s.log.Verify(ctx, position); err != nil {
-			break
-		}
-	}
-	if errors.Is(err, bridge.ErrLost) {
-		s.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
-		c.Position, c.Rebuilt, err = bridge.Position{Log: s.log.ID()}, time.Now().UTC(), nil
-	}
-	c.Skipped = min(c.Skipped, c.Position.Sequence)
-	return err
+	// Only now may the checkpoint pass it.
+	return pause, s.checkpoint.advance(ctx, s.rejects.beforeSuspects(s.batcher.handled))
 }
-
-// readCheckpoint returns state.ErrTakenOver if the checkpoint has a new owner. A request
-// cannot be recalled, so that owner is first asked to send again what our last one held.
-func (p *Pusher) readCheckpoint(ctx context.Context) (*state.Checkpoint, error) {
-	c, err := p.store.Checkpoint(ctx, p.cfg.Subscriber, p.cfg.Collection)
-	if err != nil {
-		return nil, err
-	}
-	if !p.claimed || c.Owner == p.id || c.Owner == "" {
-		p.unconfirmed = nil
-		return c, nil
-	}
-	if p.unconfirmed != nil {
-		if err := p.store.Rewind(ctx, p.cfg.Subscriber, p.cfg.Collection, *p.unconfirmed); err != nil {
-			return nil, err
-		}
-		p.unconfirmed = nil
-	}
-	return nil, state.ErrTakenOver
-}
-
-func (s *session) saveCheckpoint(ctx context.Context) error {
-	err := s.store.SaveCheckpoint(ctx, s.cfg.Subscriber, s.cfg.Collection, s.checkpoint)
-	if errors.Is(err, bridge.ErrConflict) {
-		return errStale
-	} else if err == nil {
-		s.refreshed, s.unconfirmed = time.Now(), nil
-	}
-	return err
-}
-
-// errStale means that someone else wrote the checkpoint. Opening it again tells why.
-var errStale = errors.New("the checkpoint has changed")
 
 // prepare takes in what has happened outside since the last round.
 func (s *session) prepare(ctx context.Context) error {
-	if err := s.orders.Obey(ctx, s.obey); err != nil {
+	if err := s.checkpoint.refresh(ctx); err != nil || !s.checkpoint.AwaitsLoad {
 		return err
-	}
-	if time.Since(s.refreshed) > refreshEvery {
-		if err := s.refresh(ctx); err != nil {
-			return err
-		}
-	}
-	if !s.checkpoint.AwaitsLoad {
-		return nil
 	}
 	loaded, err := s.log.Loaded(ctx)
 	if loaded.Sequence == 0 {
 		return err
 	}
-	if loaded.Sequence > s.handled.Sequence {
-		s.handled = loaded
+	if loaded.Sequence > s.batcher.handled.Sequence {
+		s.batcher.handled = loaded
 	}
-	s.checkpoint.Position, s.checkpoint.Skipped, s.checkpoint.AwaitsLoad = s.handled, s.handled.Sequence, false
-	s.reread()
-	return s.saveCheckpoint(ctx)
+	s.batcher.reread()
+	return s.checkpoint.startAt(ctx, s.batcher.handled)
 }
 
-func (s *session) refresh(ctx context.Context) error {
-	c, err := s.readCheckpoint(ctx)
+// choose returns what to send now, which may be nothing.
+func (s *session) choose(ctx context.Context) (batch, error) {
+	if r := s.rejects.beforeBatch(time.Now()); r != nil {
+		return s.retry(ctx, r)
+	}
+	ready, err := s.batcher.fill(ctx, s.size, &s.rejects)
+	s.rejects.hadTurn = false
+	switch {
+	case err != nil:
+		return batch{}, err
+	case ready:
+		return batch{entries: s.batcher.queue.entries}, nil
+	case len(s.batcher.queue.entries) > 0:
+		return batch{}, nil
+	}
+	// With nothing else to send, only a suspect can show that an outage is over.
+	if r := s.rejects.dueSuspect(time.Now()); r != nil {
+		return s.retry(ctx, r)
+	}
+	if !s.rejects.hasSuspect() {
+		s.monitor.failure = nil // what failed is parked, replaced or given up
+	}
+	return batch{}, nil
+}
+
+// retry returns a rejected fragment as a batch, unless a newer state has replaced it.
+func (s *session) retry(ctx context.Context, r *reject) (batch, error) {
+	f, err := s.log.Get(ctx, r.Key)
 	if err != nil {
-		return err
+		return batch{}, err
 	}
-	if s.refreshed = time.Now(); !c.SameRevision(s.checkpoint) {
-		return errStale
+	if f != nil && f.Position.Sequence == r.Position.Sequence {
+		return batch{entries: []*entry{encode(s.batcher.format, f)}, retry: r}, nil
 	}
+	// Get finds nothing in a log that was made again, either.
+	if err := s.log.Verify(ctx, r.Position); err != nil {
+		return batch{}, err
+	}
+	return batch{}, s.rejects.remove(ctx, r)
+}
+
+// act carries out what was decided about a batch, and returns how long to pause.
+func (s *session) act(ctx context.Context, b batch, o outcome, d decision) (pause time.Duration, err error) {
+	switch d.action {
+	case pass:
+		return 0, s.accept(ctx, b)
+	case park:
+		if b.retry == nil {
+			s.batcher.pass()
+		}
+		return o.wait, s.rejects.park(ctx, s.rejects.add(o))
+	case suspect:
+		s.rejects.suspect(s.rejects.add(o), d.backoff())
+	case backOff:
+		s.rejects.subscriberFailed(b.retry)
+		pause = d.backoff()
+	case resend, block:
+		pause = d.backoff()
+	}
+	s.monitor.failure = s.explain(ctx, o, d.action == block)
+	if b.retry == nil || o.culprit == nil {
+		s.batcher.reread()
+	}
+	return max(pause, o.wait), nil
+}
+
+func (s *session) accept(ctx context.Context, b batch) error {
+	s.monitor.failure, s.checkpoint.accepted = nil, time.Now().UTC()
+	s.rejects.subscriberWorks()
+	if b.retry == nil {
+		s.batcher.pass()
+		s.blame.forget(s.batcher.handled.Sequence)
+		return nil
+	}
+	if b.retry.stage == parked {
+		s.cfg.Logger.Info("parked resource was accepted", "resource", b.retry.Resource)
+	}
+	return s.rejects.remove(ctx, b.retry)
+}
+
+// explain words a failed request for an operator.
+func (s *session) explain(ctx context.Context, o outcome, blocked bool) error {
+	if o.culprit != nil {
+		err := fmt.Errorf("%.200q is rejected: %w", o.culprit.Identifiers[0].IRI, o.err)
+		switch {
+		case !blocked:
+			return err
+		case s.cfg.Block:
+			return fmt.Errorf("%w; %w because onReject is block", err, errBlocked)
+		}
+		return fmt.Errorf("%w; %w because %d resources are already set aside", err, errBlocked, maxRejects)
+	}
+	if o.verdict != stuck {
+		return o.err
+	}
+	// Such a subscriber applies feeds after it has answered.
+	what := "not from this collection"
+	if key, ours := sdshare.ResourceOf(o.id, s.log.ID()); ours {
+		what = "from an earlier push"
+		if f, _ := s.log.Get(ctx, key); f != nil { // the id is shown in any case
+			what = fmt.Sprintf("for %.200q, from an earlier push", f.Identifiers[0].IRI)
+		}
+	}
+	return fmt.Errorf("the subscriber is stuck on an entry %s: %w", what, o.err)
+}
+
+func (s *session) Do(ctx context.Context, c worker.Command) error {
+	if c.Action == worker.GiveUp {
+		return s.rejects.giveUp(ctx, c.Resource)
+	}
+	s.blame.endBackoff()
+	s.rejects.retryNow()
+	s.checkpoint.refreshed = time.Time{} // a replay may have been asked for
 	return nil
 }
 
-// commit stores how far the subscriber has come. A suspect is remembered nowhere else, so
-// the checkpoint stays before it.
-func (s *session) commit(ctx context.Context) error {
-	position := s.handled
-	for _, a := range s.aside.byKey {
-		if !a.parked && a.Position.Sequence <= position.Sequence {
-			position = a.Position.Before()
-		}
-	}
-	c := s.checkpoint
-	switch {
-	case position.Sequence > c.Position.Sequence:
-		c.Position = position
-	case s.accepted.After(c.LastSuccess):
-	case s.unconfirmed != nil:
-		return s.refresh(ctx)
-	default:
-		return nil
-	}
-	c.LastSuccess = s.accepted
-	return s.saveCheckpoint(ctx)
+func (s *session) Report(pause time.Duration) error {
+	s.publish(pause)
+	return s.monitor.failure
 }
 
-// reread forgets what was read and not handled. So a subscriber that fails holds no
-// memory, and is next sent the newest state of each resource.
-func (s *session) reread() {
-	s.reader.Close()
-	s.reader, s.reading, s.queue = s.log.Reader(s.handled), false, queue{}
+func (s *session) publish(pause time.Duration) {
+	s.monitor.report.Update(func(r *report) {
+		s.monitor.show(r, pause, s.rejects.suspectsDue)
+		s.batcher.show(r)
+		s.rejects.show(r)
+		s.checkpoint.show(r)
+	})
 }
+
+func (s *session) Close() { s.batcher.reader.Close() }

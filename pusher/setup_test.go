@@ -12,6 +12,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdtest"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -21,12 +22,13 @@ const base = "http://example.org/"
 // rig is a log, a subscriber, and a pusher whose rounds the test drives.
 type rig struct {
 	*Pusher
-	t      *testing.T
-	nats   *sdtest.NATS
-	log    *bridge.Log
-	writer *bridge.Writer
-	sub    *sdtest.Subscriber
-	seen   int // batches that expectSent has compared
+	t       *testing.T
+	nats    *sdtest.NATS
+	log     *bridge.Log
+	writer  *bridge.Writer
+	sub     *sdtest.Subscriber
+	session **session // the latest
+	seen    int       // batches that expectSent has compared
 }
 
 func newRig(t *testing.T, adjust ...func(*Config)) *rig {
@@ -48,6 +50,13 @@ func (r *rig) another(adjust ...func(*Config)) *rig {
 		change(&cfg)
 	}
 	other.Pusher = New(cfg, r.conn, r.store)
+	other.session = new(*session)
+	p, latest := other.Pusher, other.session
+	p.loop = worker.NewLoop(func(ctx context.Context) (worker.Session, error) {
+		s, err := p.open(ctx)
+		*latest, _ = s.(*session)
+		return s, err
+	}, nil, &worker.Health{Logger: p.cfg.Logger})
 	r.t.Cleanup(func() { other.Close(r.t.Context()) })
 	return &other
 }
@@ -110,8 +119,8 @@ func numbered(count int, value string) string {
 func (r *rig) put(shorthand string) {
 	r.t.Helper()
 	all := fragments(shorthand)
-	if len(all) > 1 && r.session != nil {
-		r.session.reader.Close()
+	if len(all) > 1 && *r.session != nil {
+		(*r.session).batcher.reader.Close()
 	}
 	r.append(all)
 }
@@ -139,8 +148,8 @@ func (r *rig) until(what string, done func() bool) (pause time.Duration, err err
 // request runs rounds until one has made a request.
 func (r *rig) request() (time.Duration, error) {
 	r.t.Helper()
-	before := r.report.Requests
-	return r.until("a request", func() bool { return r.report.Requests > before })
+	before := r.monitor.report.Get().Requests
+	return r.until("a request", func() bool { return r.monitor.report.Get().Requests > before })
 }
 
 // requests makes a number of requests, and returns the pause after each.
@@ -171,9 +180,9 @@ func (r *rig) catchUp() {
 
 // elapse makes every timer of the pusher run out.
 func (r *rig) elapse() {
-	if s := r.session; s != nil {
-		s.refreshed, s.aside.probeAt = time.Time{}, time.Time{}
-		for _, a := range s.aside.byKey {
+	if s := *r.session; s != nil {
+		s.checkpoint.refreshed, s.rejects.suspectsDue = time.Time{}, time.Time{}
+		for _, a := range s.rejects.byKey {
 			a.due = time.Time{}
 		}
 	}

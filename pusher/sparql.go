@@ -135,7 +135,7 @@ func (s sparqlFormat) request(entries []*entry) request {
 	for lines := range slices.Chunk(ground, maxInsert) {
 		update = fmt.Appendf(update, then+"INSERT DATA { GRAPH <%s> {\n%s} }", s.graph, bytes.Join(lines, nil))
 	}
-	return request{s.url, "application/sparql-update", update}
+	return request{url: s.url, contentType: "application/sparql-update", body: update}
 }
 
 func (s sparqlFormat) removal(entries []*entry) []byte {

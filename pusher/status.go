@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/worker"
 )
 
 // State is what a pusher is doing, in a word.
@@ -68,96 +67,52 @@ type report struct {
 	read     time.Time
 }
 
-// Status returns the status. If the pusher is not reading the log, as during a pause, the
-// backlog is asked of NATS.
-func (p *Pusher) Status(ctx context.Context) Status {
-	p.mu.Lock()
-	r := p.report
-	p.mu.Unlock()
-	if r.log != nil && time.Since(r.read) > 2*glance {
+var errBlocked = errors.New("delivery waits here")
+
+// monitor keeps the status, which any goroutine may read.
+type monitor struct {
+	report  worker.Shared[report]
+	failure error // from a failed request until one is accepted or nothing waits
+}
+
+func (m *monitor) status(ctx context.Context) Status {
+	r := m.report.Get()
+	if r.log != nil && time.Since(r.read) > 2*idleWait {
 		if ahead, err := r.log.Backlog(ctx, r.handled); err == nil {
 			r.ahead = ahead
 		}
 	}
 	r.Backlog, r.Oldest = r.suspects.Count+r.ahead.Count, cmp.Or(r.suspects.Oldest, r.ahead.Oldest)
-	if r.State = cmp.Or(r.State, Starting); r.State == Current && r.Backlog > 0 {
+	r.State = cmp.Or(r.State, Starting)
+	if r.State == Current && r.Backlog > 0 {
 		r.State = Sending
 	}
 	return r.Status
 }
 
-func (p *Pusher) count(o outcome, entries int) {
-	if o.verdict == unsendable {
+func (m *monitor) count(o outcome, entries int) {
+	m.report.Update(func(r *report) {
+		switch o.verdict {
+		case unsendable:
+		case accepted:
+			r.Requests, r.Delivered = r.Requests+1, r.Delivered+entries
+		default:
+			r.Requests, r.Failures, r.LastFailure, r.LastError = r.Requests+1, r.Failures+1, time.Now().UTC(), o.err.Error()
+		}
+	})
+}
+
+// show tells of the failure, which is tried again after a pause or, with none, when suspects are due.
+func (m *monitor) show(r *report, pause time.Duration, suspectsDue time.Time) {
+	if m.failure == nil {
+		r.State, r.NextRetry = Current, time.Time{}
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	r := &p.report
-	if r.Requests++; o.verdict == accepted {
-		r.Delivered += entries
-	} else {
-		r.Failures, r.LastFailure, r.LastError = r.Failures+1, time.Now().UTC(), o.err.Error()
+	r.State, r.NextRetry = Failing, time.Now().Add(pause).UTC()
+	if errors.Is(m.failure, errBlocked) {
+		r.State = Blocked
 	}
-}
-
-// publish brings the report up to date with the session.
-func (s *session) publish(pause time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r, c := &s.report, s.checkpoint
-	r.State, r.Checkpoint, r.LastSuccess = s.state(), c.Position.Sequence, s.accepted
-	r.log, r.handled = s.log, s.handled
-	if r.ahead, r.read = s.queue.backlog(s.reader), time.Now(); !s.reading {
-		r.read = time.Time{}
+	if pause == 0 && suspectsDue.After(r.NextRetry) {
+		r.NextRetry = suspectsDue.UTC()
 	}
-
-	r.Parked, r.suspects = nil, bridge.Backlog{}
-	byPosition := func(a, b *aside) int { return cmp.Compare(a.Position.Sequence, b.Position.Sequence) }
-	for _, a := range slices.SortedFunc(maps.Values(s.aside.byKey), byPosition) {
-		if a.parked {
-			r.Parked = append(r.Parked, Parked{a.Resource, a.Reason, a.Since, a.due.UTC()})
-		} else if a.Position.Sequence <= s.handled.Sequence {
-			r.suspects = bridge.Backlog{Count: r.suspects.Count + 1, Oldest: cmp.Or(r.suspects.Oldest, a.Position.Logged)}
-		}
-	}
-	r.ParkedCount = len(r.Parked)
-
-	if r.NextRetry = (time.Time{}); s.trouble != nil {
-		if r.NextRetry = time.Now().Add(pause).UTC(); pause == 0 && s.aside.probeAt.After(r.NextRetry) {
-			r.NextRetry = s.aside.probeAt.UTC()
-		}
-	}
-	if r.Warning = ""; !c.Rebuilt.IsZero() {
-		r.Warning = "the log was recreated or rolled back, and was sent again from " + c.Rebuilt.Format(time.RFC3339) +
-			"; deletions that were lost with it cannot be rebuilt; sdgate replay ends this warning"
-	}
-}
-
-func (s *session) state() State {
-	switch _, blocked := errors.AsType[*blockedError](s.trouble); {
-	case s.cfg.Paused:
-		return Paused
-	case s.checkpoint.AwaitsLoad:
-		return Waiting
-	case blocked:
-		return Blocked
-	case s.trouble != nil:
-		return Failing
-	}
-	return Current
-}
-
-// backlog returns what is queued and what the reader has yet to read.
-func (q *queue) backlog(reader *bridge.Reader) bridge.Backlog {
-	b := bridge.Backlog{Count: uint64(len(q.entries)) + reader.Pending()}
-	if q.next != nil {
-		b.Count++
-	}
-	switch {
-	case len(q.entries) > 0:
-		b.Oldest = q.entries[0].Position.Logged
-	case b.Count > 0:
-		b.Oldest = reader.Position().Logged
-	}
-	return b
 }

@@ -31,7 +31,7 @@ type Cursor struct {
 	LastResync time.Time `json:"lastResync,omitzero"` // by our clock
 	Snapshot   time.Time `json:"snapshot,omitzero"`   // the last one's date, by the source's
 
-	// Incomplete is why the log may lack changes that nothing can supply.
+	// Incomplete is why the log may lack changes, or empty. All that tells of it reads this.
 	Incomplete string `json:"incomplete,omitempty"`
 }
 

@@ -44,8 +44,8 @@ type Client struct {
 // visit allowHosts.
 func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	u, err := url.Parse(s.URL)
-	if err != nil {
-		return nil, errors.New("the URL cannot be read")
+	if err != nil || u.Host == "" {
+		return nil, errors.New("the URL cannot be read; it starts with http:// or https://")
 	}
 	config, err := s.TLS()
 	if err != nil {

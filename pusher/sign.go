@@ -15,16 +15,16 @@ import (
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
-// seal returns a request's headers and its body as they are sent: signed, and then compressed.
-func (p *Pusher) seal(r request, entries []*entry) (http.Header, []byte, error) {
+// signAndCompress returns a request's headers and its body as they are sent.
+func (s sender) signAndCompress(r request, entries []*entry) (http.Header, []byte, error) {
 	header := http.Header{"Content-Type": {r.contentType}}
-	if len(p.cfg.SigningKeys) > 0 {
-		if err := sign(header, messageID(entries), r.body, p.cfg.SigningKeys); err != nil {
+	if len(s.cfg.SigningKeys) > 0 {
+		if err := sign(header, messageID(entries), r.body, s.cfg.SigningKeys); err != nil {
 			return nil, nil, err
 		}
 	}
 	// In resource push, a deletion is exactly zero bytes.
-	if !p.cfg.Gzip || len(r.body) == 0 {
+	if !s.cfg.Gzip || len(r.body) == 0 {
 		return header, r.body, nil
 	}
 	var compressed bytes.Buffer

@@ -191,7 +191,7 @@ func TestDeliveryBlocksPastAThousandParked(t *testing.T) {
 	sdtest.Expect(t, "the number parked", r.status().ParkedCount, 1000)
 
 	r.put("over=bad b=1")
-	_, err := r.until("a block", func() bool { return r.report.State == Blocked })
+	_, err := r.until("a block", func() bool { return r.monitor.report.Get().State == Blocked })
 	expectText(t, err, base+"over", "1000 resources")
 	r.expectCheckpoint(1001)
 
@@ -217,7 +217,7 @@ func TestBlockWaitsAtARejectedEntry(t *testing.T) {
 	r.expectSent("b=1 a=2")
 }
 
-func TestGiveUpDropsAParkedResourceAndItsTrouble(t *testing.T) {
+func TestGiveUpDropsAParkedResourceAndItsFailure(t *testing.T) {
 	r := newRig(t)
 	r.parkBad("a=bad b=1")
 	r.answer(sdtest.Response{Status: http.StatusServiceUnavailable})

@@ -1,0 +1,155 @@
+// Package reconcile makes a log equal to a whole document, by logging only the difference.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/state"
+)
+
+const maxNotes = 100
+
+// DocumentError is the fault of the document or of the scratch disk, and not of the log.
+type DocumentError struct{ Err error }
+
+func (e DocumentError) Error() string { return e.Err.Error() }
+func (e DocumentError) Unwrap() error { return e.Err }
+
+// Document is all that a collection held at one time.
+type Document struct {
+	*sdshare.Snapshot           // whole, sound and sorted
+	Resources         int       // as Sort counted them
+	Date              time.Time // by the source's clock
+}
+
+// Options says what a document may not do to a log, and who is told how it goes.
+type Options struct {
+	Guard
+	// Newer is left alone. So is what was logged after the sequence Since, with a later date than
+	// the document's. The dates of an earlier source say nothing of this one's.
+	Newer Newer
+	Since uint64
+
+	Comparing func(done, total int)         // for each resource in the log
+	Logging   func(done, total, logged int) // after each append
+}
+
+// Apply logs what differs, and a deletion for what is gone. If the guard stops it, nothing is
+// changed and the result says why. After an error, some of the difference may be logged.
+func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Document, opts Options) (*state.Resync, error) {
+	x := &comparison{log: log, writer: writer, document: d, opts: opts, result: state.Resync{Snapshot: d.Date, Resources: d.Resources}}
+
+	// Count before anything is changed.
+	live, gone, err := x.count(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x.result.Stopped = opts.objection(live, gone)
+	if x.result.Stopped != "" {
+		return &x.result, nil
+	}
+
+	// Deletions go first: one could otherwise undo a topic that took over its identifier.
+	if gone > 0 {
+		if err := x.appendAll(ctx, x.deletions(ctx), gone, &x.result.Deleted); err != nil {
+			return nil, err
+		}
+	}
+	if err := x.appendAll(ctx, x.states, d.Resources, &x.result.Changed); err != nil {
+		return nil, err
+	}
+
+	leftover, err := d.Leftover()
+	if err != nil {
+		return nil, DocumentError{err}
+	}
+	if x.noted > maxNotes {
+		x.result.Notes = append(x.result.Notes, fmt.Sprintf("and %d more resources", x.noted-maxNotes))
+	}
+	if leftover != "" {
+		x.result.Notes = append(x.result.Notes, leftover)
+	}
+	return &x.result, nil
+}
+
+// comparison is the state of one Apply.
+type comparison struct {
+	log      *bridge.Log
+	writer   *bridge.Writer
+	document Document
+	opts     Options
+	result   state.Resync
+	noted    int
+}
+
+// count protects what was logged with a later date, and counts what the document lacks.
+func (x *comparison) count(ctx context.Context) (live, gone int, err error) {
+	total := x.writer.Resources()
+	for f, err := range x.log.Scan(ctx, x.writer.End()) {
+		if err != nil {
+			return 0, 0, err
+		}
+		later := f.Updated.After(x.document.Date) && f.Position.Sequence > x.opts.Since
+		if later || x.opts.Newer.has(f.Identifiers) {
+			x.opts.Newer.Add(f.Identifiers)
+		}
+		if f.Deleted {
+			continue
+		}
+		live++
+		x.opts.Comparing(live, total)
+		switch verdict, err := x.judge(f); {
+		case err != nil:
+			return 0, 0, err
+		case verdict == deleted:
+			gone++
+		case verdict == keptUnproven:
+			x.note(f.Identifiers, errors.New("it is not in the snapshot, but is kept, since no snapshot ever gave its item identifier"))
+		}
+	}
+	return live, gone, nil
+}
+
+func (x *comparison) judge(f *bridge.Fragment) (verdict, error) {
+	if f.Deleted || x.opts.Newer.has(f.Identifiers) {
+		return kept, nil
+	}
+	presence, err := x.document.Find(f.Identifiers)
+	if err != nil {
+		return kept, DocumentError{err}
+	}
+	return verdictOn(f, presence), nil
+}
+
+// verdict is what a document does to a resource in the log.
+type verdict int
+
+const (
+	kept verdict = iota
+	keptUnproven
+	deleted
+)
+
+func verdictOn(f *bridge.Fragment, presence sdshare.Presence) verdict {
+	onlyItems := !slices.ContainsFunc(f.Identifiers, func(id bridge.Identifier) bool { return id.Kind != bridge.ItemIdentifier })
+	switch {
+	case presence == sdshare.Present:
+		return kept
+	case presence == sdshare.Absent && onlyItems && !f.InSnapshot:
+		return keptUnproven // an export may leave item identifiers out, or number them afresh
+	}
+	return deleted
+}
+
+func (x *comparison) note(ids []bridge.Identifier, problem error) {
+	x.noted++
+	if x.noted <= maxNotes {
+		x.result.Notes = append(x.result.Notes, fmt.Sprintf("%.300s: %.500s", ids[0].IRI, problem))
+	}
+}

@@ -1,0 +1,42 @@
+package poller
+
+import (
+	"errors"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/source"
+)
+
+var sourceBackoff = retry.Backoff{First: time.Second, Last: time.Minute}
+
+// pace decides when the feed is walked next, and backs off from a source that is down.
+type pace struct {
+	nextWalk time.Time
+	failure  error // what was last wrong with the source
+	outages  int   // in a row
+}
+
+func (p *pace) walkIsDue(now time.Time) bool { return !now.Before(p.nextWalk) }
+
+func (p *pace) allowsRequest(now time.Time) bool { return p.outages == 0 || p.walkIsDue(now) }
+
+func (p *pace) walked(next time.Time, err error) { p.nextWalk, p.failure = next, err }
+
+// endRound takes in whether a round walked the feed, and the outage that its fetches met.
+// A feed that loops is a failure, but its source is up.
+func (p *pace) endRound(walked bool, outage error, now time.Time) {
+	switch {
+	case outage != nil:
+		p.backOff(outage, now)
+	case walked && p.failure != nil && !errors.Is(p.failure, source.ErrLoop):
+		p.backOff(p.failure, now)
+	case walked:
+		p.outages = 0
+	}
+}
+
+func (p *pace) backOff(outage error, now time.Time) {
+	p.outages++
+	p.nextWalk, p.failure = now.Add(max(sourceBackoff.After(p.outages), source.AskedWait(outage))), outage
+}

@@ -1,0 +1,184 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/source"
+	"github.com/sdgate/sdgate/internal/worker"
+	"github.com/sdgate/sdgate/state"
+)
+
+// queue takes each listed change into the log, or stores it as failing.
+type queue struct {
+	cfg    *Config
+	store  *state.Store
+	log    *bridge.Log
+	writer *bridge.Writer
+	status *worker.Shared[Status]
+
+	sourceID string
+	tasks    taskSet
+	handled  *handled
+	fetchers *fetchers
+}
+
+// open shuts the last poller out of the log, reads what it left undone, and starts the fetchers.
+func (q *queue) open(ctx context.Context, src *source.Source, c *state.Cursor) (err error) {
+	q.sourceID, q.tasks = c.Source, newTaskSet()
+	q.handled, err = loadHandled(ctx, q.store, q.log, q.cfg.Collection, c.Epoch)
+	if err != nil {
+		return err
+	}
+	if err := q.writer.Fence(ctx); err != nil {
+		return err
+	}
+	if err := q.loadFailing(ctx); err != nil {
+		return err
+	}
+	q.fetchers = startFetchers(ctx, src, q.log, q.cfg.Concurrency)
+	return nil
+}
+
+// addNew makes a task of each resource with a new entry, and returns the oldest such entry's date.
+func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
+	listed := make(map[bridge.Key]bool, len(w.Listings))
+	for _, c := range w.Changes() {
+		known := q.tasks.find(c.Links)
+		c.Entries = slices.DeleteFunc(c.Entries, func(e source.Entry) bool {
+			listed[e.Key] = true
+			return q.handled.entries[e.Key] || known != nil && known.entries[e.Key]
+		})
+		if len(c.Entries) > 0 {
+			q.tasks.schedule(c, w.Dates)
+		}
+		for _, e := range c.Entries {
+			if oldest.IsZero() || !e.Updated.IsZero() && e.Updated.Before(oldest) {
+				oldest = e.Updated
+			}
+		}
+	}
+	if w.Err == nil && w.Pages > 0 {
+		q.handled.keepOnly(listed)
+	}
+	return oldest
+}
+
+// fetch fetches the tasks that are due and logs the results. Once the next walk is due it
+// leaves slow fetches and retries to a later round, so that they hold up no other change.
+// It returns early, with the cause, if the source turns out to be down.
+func (q *queue) fetch(ctx context.Context, p pace) (outage, err error) {
+	f := q.fetchers
+	f.breaker.reset()
+	fresh, retries := q.tasks.due(time.Now())
+	if p.outages > 0 && p.failure != nil {
+		retries = nil // fetch only what the failed walk listed before it failed
+	}
+	// Fetches get a moment even if the walk took all of the interval.
+	deadline := time.NewTimer(max(time.Until(p.nextWalk), min(q.cfg.Interval, time.Second)))
+	defer deadline.Stop()
+	recheck := time.NewTicker(250 * time.Millisecond)
+	defer recheck.Stop()
+
+	for overdue := false; ; {
+		outage := f.breaker.cause()
+		if outage != nil {
+			fresh, retries = nil, nil
+		}
+		fresh, retries = f.start(fresh), f.start(retries)
+		if f.busy == 0 || overdue && len(fresh) == 0 && len(f.jobs) == 0 && len(f.results) == 0 {
+			return outage, nil
+		}
+		select {
+		case r := <-f.results:
+			results := f.gather(r)
+			fresh = f.start(fresh) // the fetchers go on while these are synced
+			if err := q.record(ctx, results); err != nil {
+				return nil, err
+			}
+		case <-deadline.C:
+			overdue, retries = true, nil
+		case <-recheck.C:
+			if !overdue && len(fresh) == 0 && p.outages == 0 {
+				fresh, retries = q.tasks.due(time.Now())
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// record logs the fetched fragments, and only then counts their tasks as done.
+func (q *queue) record(ctx context.Context, results []result) error {
+	results = slices.DeleteFunc(results, func(r result) bool { return !q.tasks.all[r.task] || errors.Is(r.err, errNotTried) })
+	var fragments []*bridge.Fragment
+	for _, r := range results {
+		// A deletion from a link that has since been replaced may be of an earlier resource.
+		if r.err == nil && (!r.fragment.Deleted || r.version == r.task.version) {
+			sdshare.ResolveDeletion(r.fragment, q.writer.Holds)
+			fragments = append(fragments, r.fragment)
+		}
+	}
+	logged, err := q.writer.Append(ctx, fragments)
+	if err != nil {
+		return err
+	}
+	for _, r := range results {
+		switch {
+		case r.version != r.task.version: // listed again meanwhile, and so due again
+		case r.err != nil:
+			err = q.fail(ctx, r.task, r.err)
+		default:
+			err = q.succeed(ctx, r.task, r.started)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	q.countLogged(logged)
+	if time.Since(q.handled.flushed) < time.Second {
+		return nil
+	}
+	q.status.Update(q.show)
+	return q.handled.flush(ctx, q.writer.End())
+}
+
+func (q *queue) succeed(ctx context.Context, t *task, started time.Time) error {
+	if t.failures > 0 {
+		q.cfg.Logger.Info("fragment recovered", "resource", t.resource())
+	}
+	t.failures, t.reason, t.fetched = 0, "", true
+	if started.Before(t.final) {
+		t.due = t.final
+		return nil
+	}
+	return q.finish(ctx, t)
+}
+
+func (q *queue) finish(ctx context.Context, t *task) error {
+	q.handled.add(t.release())
+	q.tasks.remove(t)
+	return q.removeRecords(ctx, t.records...)
+}
+
+func (q *queue) countLogged(n int) {
+	q.status.Update(func(status *Status) {
+		status.Logged, status.Resources, status.Waiting = status.Logged+n, q.writer.Resources(), len(q.tasks.all)
+	})
+}
+
+func (q *queue) show(status *Status) {
+	failing := q.tasks.failing()
+	status.Resources, status.Waiting, status.FailingCount, status.Failing = q.writer.Resources(), len(q.tasks.all), len(failing), nil
+	for _, t := range failing[:min(len(failing), maxShown)] {
+		f := Failing{Resource: t.resource(), Reason: t.reason, NextRetry: t.due.UTC()}
+		if len(t.records) > 0 {
+			f.Since = t.records[0].Since
+		}
+		status.Failing = append(status.Failing, f)
+	}
+}

@@ -1,0 +1,72 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/reconcile"
+	"github.com/sdgate/sdgate/internal/source"
+	"github.com/sdgate/sdgate/internal/worker"
+)
+
+// walker reads the fragments feed, and hands what it lists to the queue.
+type walker struct {
+	cfg    *Config
+	source *source.Source
+	status *worker.Shared[Status]
+
+	unidentified map[bridge.Key]string // as in the last walk
+}
+
+// walk lists what has changed since the cursor. It returns why the walk is not whole.
+func (w *walker) walk(ctx context.Context, c *cursor, q *queue) error {
+	walk := w.source.Walk(ctx, windowStart(c.Time, w.cfg.Overlap))
+	c.walked(walk, q.addNew(walk))
+	if walk.Pages > 0 {
+		w.countUnidentified(walk.Unidentified)
+	}
+	return walk.Err
+}
+
+// listNewer has every resource fetched that may have changed since a snapshot was taken, and
+// returns those. The feed decides them, and not the snapshot.
+func (w *walker) listNewer(ctx context.Context, taken time.Time, q *queue) (reconcile.Newer, error) {
+	newer := q.tasks.refetchNewer(taken)
+	// Pages shift while they are read, so several are read twice.
+	for range 2 {
+		w.source.ForgetValidators()
+		walk := w.source.Walk(ctx, windowStart(taken, w.cfg.Overlap))
+		w.source.ForgetValidators()
+		// A first load has nothing to roll back, and a feed that loops would bar it for ever.
+		if walk.Err != nil && (!errors.Is(walk.Err, source.ErrLoop) || q.writer.Resources() > 0) {
+			return nil, fmt.Errorf("cannot tell what has changed since the snapshot: %w", walk.Err)
+		}
+		for _, l := range walk.Listings {
+			newer.Add(l.Identifiers)
+		}
+		for _, c := range walk.Changes() {
+			q.tasks.schedule(c, walk.Dates)
+		}
+		if walk.Pages == 1 {
+			break
+		}
+	}
+	return newer, nil
+}
+
+func (w *walker) countUnidentified(titles map[bridge.Key]string) {
+	fresh, example := 0, ""
+	for key, title := range titles {
+		if _, reported := w.unidentified[key]; !reported {
+			fresh, example = fresh+1, title
+		}
+	}
+	w.unidentified = titles
+	if fresh > 0 {
+		w.cfg.Logger.Warn("skipped entries that have no identity", "count", fresh, "example", example)
+		w.status.Update(func(status *Status) { status.Unidentified += fresh })
+	}
+}

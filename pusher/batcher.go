@@ -1,0 +1,107 @@
+package pusher
+
+import (
+	"context"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+)
+
+const (
+	// idleWait is how long a round waits for the log, and so how soon an idle pusher can stop.
+	idleWait = 500 * time.Millisecond
+	// shortWait takes its place when a rejected fragment is due. With no wait at all, a reader
+	// would not notice new changes.
+	shortWait = 2 * time.Millisecond
+)
+
+// batcher reads the log, and encodes what it reads into the next batch.
+type batcher struct {
+	log    *bridge.Log
+	format format
+	wait   time.Duration
+
+	// Every fragment up to handled has been accepted, replaced or rejected. The reader has gone
+	// on from there to fill the queue.
+	handled bridge.Position
+	reader  *bridge.Reader
+	reading bool // the reader has been used, so it knows what lies ahead
+	queue   queue
+}
+
+// fill reads the log into the queue, and reports whether that should be sent now.
+func (b *batcher) fill(ctx context.Context, most size, rejects *rejects) (ready bool, err error) {
+	q := &b.queue
+	b.reading = true
+	for len(q.entries) < most.entries {
+		if q.next == nil {
+			q.next, err = b.read(ctx, rejects)
+		}
+		if q.next == nil {
+			if len(q.entries) == 0 && err == nil {
+				b.pass()
+			}
+			return len(q.entries) > 0 && time.Since(q.opened) >= b.wait, err
+		}
+		if !q.fits(q.next, most.bytes) {
+			break
+		}
+		q.add(q.next)
+		q.next = nil
+	}
+	return true, nil
+}
+
+// read returns the next fragment that is not among the rejects, or nil at the log's end.
+func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
+	for {
+		wait := idleWait
+		if len(b.queue.entries) > 0 {
+			wait = min(wait, b.wait-time.Since(b.queue.opened))
+		} else if rejects.anyDue(time.Now()) {
+			wait = shortWait
+		}
+		f, err := b.reader.Next(ctx, wait)
+		if f == nil {
+			return nil, err
+		}
+		if held, err := rejects.holds(ctx, f); err != nil {
+			return nil, err
+		} else if !held {
+			return encode(b.format, f), nil
+		}
+	}
+}
+
+// pass counts the queue as handled, and keeps the entry that did not fit.
+func (b *batcher) pass() {
+	b.handled, b.queue = b.reader.Position(), queue{next: b.queue.next}
+	if b.queue.next != nil {
+		b.handled = b.queue.next.Position.Before()
+	}
+}
+
+// reread forgets what was read and not handled. So a subscriber that fails holds no
+// memory, and is next sent the newest state of each resource.
+func (b *batcher) reread() {
+	b.reader.Close()
+	b.reader, b.reading, b.queue = b.log.Reader(b.handled), false, queue{}
+}
+
+func (b *batcher) show(r *report) {
+	q := &b.queue
+	r.log, r.handled, r.read = b.log, b.handled, time.Time{}
+	if b.reading {
+		r.read = time.Now()
+	}
+	r.ahead = bridge.Backlog{Count: uint64(len(q.entries)) + b.reader.Pending()}
+	if q.next != nil {
+		r.ahead.Count++
+	}
+	switch {
+	case len(q.entries) > 0:
+		r.ahead.Oldest = q.entries[0].Position.Logged
+	case r.ahead.Count > 0:
+		r.ahead.Oldest = b.reader.Position().Logged
+	}
+}

@@ -1,0 +1,181 @@
+package pusher
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/worker"
+	"github.com/sdgate/sdgate/state"
+)
+
+// refreshEvery is how often an idle pusher looks for a new owner or a request to rewind.
+const refreshEvery = 2 * time.Second
+
+// checkpoint is how far the subscriber has come, and this pusher's right to move that.
+// If someone else has written it, its methods return worker.ErrReopen.
+type checkpoint struct {
+	*state.Checkpoint
+	cfg   *Config
+	store *state.Store
+	claim worker.Claim
+
+	refreshed time.Time
+	accepted  time.Time // the last 2xx
+
+	// unconfirmed is where the last request began, until the checkpoint is seen to be
+	// still ours after it.
+	unconfirmed *bridge.Position
+	// sent is the furthest fragment in any request. It outlives a rollback of the store,
+	// which takes the checkpoint back with the log.
+	sent bridge.Position
+}
+
+func (c *checkpoint) load(ctx context.Context) (err error) {
+	c.Checkpoint, err = c.read(ctx)
+	return err
+}
+
+// read returns state.ErrTakenOver if the checkpoint has a new owner. A request cannot be
+// recalled, so that owner is first asked to send again what our last one held.
+func (c *checkpoint) read(ctx context.Context) (*state.Checkpoint, error) {
+	stored, err := c.store.Checkpoint(ctx, c.cfg.Subscriber, c.cfg.Collection)
+	if err != nil {
+		return nil, err
+	}
+	if !c.claim.IsLost(stored.Owner) {
+		c.unconfirmed = nil
+		return stored, nil
+	}
+	if c.unconfirmed != nil {
+		if err := c.store.Rewind(ctx, c.cfg.Subscriber, c.cfg.Collection, *c.unconfirmed); err != nil {
+			return nil, err
+		}
+		c.unconfirmed = nil
+	}
+	return nil, state.ErrTakenOver
+}
+
+// take moves the checkpoint to where delivery must go on, and stores it with its new owner.
+func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
+	// A checkpoint that vanished under a running pusher does not mean "start now" again.
+	c.AwaitsLoad = c.cfg.StartNow && (c.AwaitsLoad || c.Owner == "" && !c.claim.Held)
+	known := []bridge.Position{c.sent}
+	if c.Rewind != nil {
+		known = append(known, *c.Rewind)
+		if c.Rewind.Sequence < c.Position.Sequence || c.AwaitsLoad {
+			c.Position = *c.Rewind
+		}
+		c.Rewind, c.AwaitsLoad = nil, false
+		c.cfg.Logger.Info("sending again", "after", c.Position.Sequence)
+	}
+	if c.AwaitsLoad && c.Owner == "" {
+		c.Position, err = log.End(ctx)
+		c.Skipped = c.Position.Sequence
+	}
+	c.AwaitsLoad = c.AwaitsLoad && c.cfg.AwaitLoad
+
+	// If the log lacks any of these, the subscriber may hold a state that the log has lost.
+	for _, position := range append(known, c.Position) {
+		if err == nil {
+			err = log.Verify(ctx, position)
+		}
+	}
+	if errors.Is(err, bridge.ErrLost) {
+		c.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
+		c.Position, c.Rebuilt = bridge.Position{Log: log.ID()}, time.Now().UTC()
+	} else if err != nil {
+		return err
+	}
+
+	c.Owner, c.Skipped, c.accepted = c.claim.Owner, min(c.Skipped, c.Position.Sequence), c.LastSuccess
+	if err := c.save(ctx); err != nil {
+		return err
+	}
+	c.claim.Held = true
+	if c.Position.Sequence == 0 {
+		c.sent = bridge.Position{}
+	}
+	return nil
+}
+
+// startAt ends the wait for the first load.
+func (c *checkpoint) startAt(ctx context.Context, p bridge.Position) error {
+	c.Position, c.Skipped, c.AwaitsLoad = p, p.Sequence, false
+	return c.save(ctx)
+}
+
+// sending notes a request that is about to be made.
+func (c *checkpoint) sending(entries []*entry) {
+	c.unconfirmed = new(entries[0].Position.Before())
+	if last := entries[len(entries)-1].Position; last.Sequence > c.sent.Sequence {
+		c.sent = last
+	}
+}
+
+// advance stores how far the subscriber has come.
+func (c *checkpoint) advance(ctx context.Context, to bridge.Position) error {
+	switch {
+	case to.Sequence > c.Position.Sequence:
+		c.Position = to
+	case c.accepted.After(c.LastSuccess):
+	case c.unconfirmed != nil:
+		c.refreshed = time.Time{}
+		return c.refresh(ctx)
+	default:
+		return nil
+	}
+	c.LastSuccess = c.accepted
+	return c.save(ctx)
+}
+
+func (c *checkpoint) save(ctx context.Context) error {
+	err := c.store.SaveCheckpoint(ctx, c.cfg.Subscriber, c.cfg.Collection, c.Checkpoint)
+	if errors.Is(err, bridge.ErrConflict) {
+		return worker.ErrReopen
+	} else if err == nil {
+		c.refreshed, c.unconfirmed = time.Now(), nil
+	}
+	return err
+}
+
+// refresh compares the checkpoint with the stored one, unless that was done a moment ago.
+func (c *checkpoint) refresh(ctx context.Context) error {
+	if time.Since(c.refreshed) <= refreshEvery {
+		return nil
+	}
+	stored, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
+	c.refreshed = time.Now()
+	if !stored.SameRevision(c.Checkpoint) {
+		return worker.ErrReopen
+	}
+	return nil
+}
+
+func (c *checkpoint) confirmLastRequest(ctx context.Context) {
+	for c.unconfirmed != nil {
+		_, err := c.read(ctx)
+		if c.unconfirmed != nil && retry.Sleep(ctx, time.Second) != nil {
+			c.cfg.Logger.Warn("cannot tell whether the last request came after another replica's; if in doubt, run sdgate replay", "error", err)
+			return
+		}
+	}
+}
+
+func (c *checkpoint) show(r *report) {
+	r.Checkpoint, r.LastSuccess, r.Warning = c.Position.Sequence, c.accepted, ""
+	if !c.Rebuilt.IsZero() {
+		r.Warning = "the log was recreated or rolled back, and was sent again from " + c.Rebuilt.Format(time.RFC3339) +
+			"; deletions that were lost with it cannot be rebuilt; sdgate replay ends this warning"
+	}
+	if c.cfg.Paused {
+		r.State = Paused
+	} else if c.AwaitsLoad {
+		r.State = Waiting
+	}
+}

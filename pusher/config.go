@@ -1,0 +1,71 @@
+package pusher
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/subject"
+)
+
+// Config describes the delivery of one collection to one subscriber. Subscriber, Collection
+// and URL are required. Any other field that is zero takes its default.
+type Config struct {
+	Subscriber, Collection string
+
+	URL     string
+	Client  *http.Client  // by default one of its own
+	Timeout time.Duration // for one request and its response; 30 s by default
+	// Redact, if set, removes secrets from what the subscriber says before it is reported.
+	Redact func(string) string
+
+	Format      Format // Atom by default
+	Graph       string // for Resource and SPARQL; a valid IRI, and by default urn:sdgate:collection:NAME
+	Gzip        bool
+	SigningKeys []string // for Standard Webhooks, each whsec_ and Base64
+
+	// A batch is sent once it has MaxEntries or MaxBytes, or its first entry has waited Wait.
+	// By default that is 100 entries, 1,000,000 bytes and no wait.
+	MaxEntries, MaxBytes int
+	Wait                 time.Duration
+
+	StartNow  bool // a new checkpoint starts at the log's end
+	AwaitLoad bool // and not before a poller has marked the first load as complete
+	Block     bool // wait at a fragment that is rejected, instead of parking it
+	Paused    bool
+
+	Logger *slog.Logger // by default nothing is logged
+}
+
+// complete fills in the defaults, and returns what is wrong with the rest.
+func (c *Config) complete() error {
+	c.Timeout = cmp.Or(max(c.Timeout, 0), 30*time.Second)
+	c.Format = cmp.Or(Format(strings.ToLower(string(c.Format))), Atom)
+	c.Graph = cmp.Or(c.Graph, "urn:sdgate:collection:"+c.Collection)
+	c.MaxEntries = cmp.Or(max(c.MaxEntries, 0), 100)
+	c.MaxBytes = cmp.Or(max(c.MaxBytes, 0), 1_000_000)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+
+	_, badName := subject.Token(c.Subscriber, c.Collection)
+	own, badURL := httpclient.New(httpclient.Settings{URL: c.URL}, 1, nil)
+	switch err := cmp.Or(badName, badURL); {
+	case err != nil:
+		return err
+	case formats[c.Format] == nil:
+		return fmt.Errorf("there is no format %.100q", c.Format)
+	case c.Format == SPARQL && !rdf.IsPlainIRI(c.Graph):
+		return fmt.Errorf("the graph %.200q is not an IRI that SPARQL can write", c.Graph)
+	}
+	if c.Redact == nil {
+		c.Redact = own.Redact
+	}
+	// net/http would follow a redirect with a GET, whose 200 looks like a delivery.
+	c.Client = new(*cmp.Or(c.Client, own.Client))
+	c.Client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return nil
+}
