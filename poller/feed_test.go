@@ -79,7 +79,7 @@ func TestFollowsEveryKindOfServer(t *testing.T) {
 		"gzip and ETag":      {Gzip: true, ETag: true},
 	}, func(t *testing.T, opts sdtest.SourceOptions) {
 		r := newRig(t, opts)
-		r.cfg.Overlap = 0
+		r.cfg.Overlap = -1
 		for i := range 20 {
 			r.PutAt(sdtest.Resource(i), "old", past.Add(time.Duration(i)*time.Hour))
 		}

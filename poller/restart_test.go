@@ -177,7 +177,7 @@ func TestConvergesUnderRandomChangesFaultsAndRestarts(t *testing.T) {
 	together(t, map[string]uint64{"seed 1": 1, "seed 2": 2, "seed 3": 3}, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		r := newRig(t, sdtest.SourceOptions{PageSize: 25, NewestFirst: seed%2 == 0, Since: sdtest.Since(seed % 3)})
-		r.cfg.Overlap = 0
+		r.cfg.Overlap = -1
 		r.Intercept(func(w http.ResponseWriter, req sdtest.Request) bool {
 			fail := req.Kind == sdtest.FragmentData && r.Requests()%11 == 0
 			if fail {

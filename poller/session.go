@@ -2,6 +2,7 @@ package poller
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -17,6 +18,7 @@ type session struct {
 	cursor *cursor
 	writer *bridge.Writer
 	status *worker.Shared[Status]
+	client *http.Client
 }
 
 // Round is one poll.
@@ -118,7 +120,10 @@ func (s *session) publish() {
 	})
 }
 
-func (s *session) Close() { s.queue.fetchers.stop() }
+func (s *session) Close() {
+	s.queue.fetchers.stop()
+	s.client.CloseIdleConnections()
+}
 
 // open takes the collection over from whoever polled it before.
 func (p *Poller) open(ctx context.Context) (worker.Session, error) {
@@ -153,5 +158,5 @@ func (p *Poller) open(ctx context.Context) (worker.Session, error) {
 	}
 	walker := &walker{cfg: &p.cfg, source: p.source, status: &p.status}
 	resync := &resync{&p.cfg, p.store, &p.status, &p.attempt, walker, cursor, queue}
-	return &session{&p.pace, resync, walker, queue, cursor, writer, &p.status}, nil
+	return &session{&p.pace, resync, walker, queue, cursor, writer, &p.status, p.cfg.Client}, nil
 }

@@ -109,7 +109,7 @@ func TestKeepsToAllowedHostsAndShowsCredentialsOnlyAtHome(t *testing.T) {
 		},
 		"/moved": redirect(http.StatusFound, byOtherName(elsewhere+b)),
 	})
-	settings := httpclient.Settings{URL: r.URL, Bearer: "secret-token", Headers: map[string]string{"X-Key": "secret-key"}}
+	settings := httpclient.Settings{URL: r.URL, Auth: httpclient.Auth{Bearer: "secret-token"}, Headers: map[string]string{"X-Key": "secret-key"}}
 	r.connect(settings)
 	for _, resource := range []string{a, b} {
 		if reason := r.failing(resource); !strings.Contains(reason, `"localhost"; if it is trusted, add it to poll.allowHosts`) || strings.Contains(reason, "secret") {

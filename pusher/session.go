@@ -208,4 +208,7 @@ func (s *session) publish(pause time.Duration) {
 	})
 }
 
-func (s *session) Close() { s.batcher.reader.Close() }
+func (s *session) Close() {
+	s.batcher.reader.Close()
+	s.cfg.Client.CloseIdleConnections()
+}

@@ -15,22 +15,22 @@ import (
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/origin"
+	"github.com/sdgate/sdgate/internal/origin/poll"
 	"github.com/sdgate/sdgate/internal/source"
 )
 
 func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
 	failed := 0
 	for _, name := range slices.Sorted(maps.Keys(cfg.Collections)) {
-		poll := cfg.Collections[name].Poll
-		if poll == nil {
+		o := cfg.Collections[name].Origin()
+		if o == nil {
 			continue
 		}
-		polled, err := sourceOf(env, poll)
+		fmt.Printf("\n%s: %s\n", name, o.Source())
+		findings, err := o.Probe(ctx, env.Limits())
+		printFindings("  ", findings, err)
 		if err != nil {
-			return err
-		}
-		fmt.Printf("\n%s: %s\n", name, iri.Public(poll.URL))
-		if !printFindings(ctx, polled, "  ") {
 			failed++
 		}
 	}
@@ -42,7 +42,8 @@ func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
 
 // probeURL prints a configuration file, with the findings as comments.
 func probeURL(ctx context.Context, env config.Env, address string) error {
-	cfg, err := sourceOf(env, &config.Poll{Settings: httpclient.Settings{URL: address, Timeout: 30 * time.Second}})
+	settings := poll.Settings{Settings: httpclient.Settings{URL: address, Timeout: 30 * time.Second}}
+	cfg, err := settings.SourceConfig(env.Limits())
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,10 @@ func probeURL(ctx context.Context, env config.Env, address string) error {
 	fmt.Println("collections:")
 	taken, failed := map[string]bool{}, 0
 	for _, choice := range choices {
-		if cfg.URL = choice.URL; !printFindings(ctx, cfg, "  # ") {
+		cfg.URL = choice.URL
+		findings, err := poll.Findings(ctx, cfg)
+		printFindings("  # ", findings, err)
+		if err != nil {
 			failed++
 		}
 		literal := strings.ReplaceAll(iri.WithoutUser(choice.URL), "${", "$${") // or a source could name a secret
@@ -69,9 +73,9 @@ func probeURL(ctx context.Context, env config.Env, address string) error {
 }
 
 // isAt reports whether a link keeps to an origin, whose credentials no other may be given.
-func isAt(link string, origin *url.URL) bool {
+func isAt(link string, home *url.URL) bool {
 	u, err := url.Parse(link)
-	return err == nil && u.Scheme == origin.Scheme && strings.EqualFold(u.Host, origin.Host)
+	return err == nil && u.Scheme == home.Scheme && strings.EqualFold(u.Host, home.Host)
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -88,29 +92,13 @@ func nameFor(choice source.Choice, taken map[string]bool) string {
 	return name
 }
 
-func sourceOf(env config.Env, p *config.Poll) (source.Config, error) {
-	client, err := httpclient.New(p.Settings, 1, p.AllowHosts)
-	if err != nil {
-		return source.Config{}, err
-	}
-	return source.Config{
-		URL: client.URL, Select: p.Collection, Types: p.Types, Client: client.Client, Timeout: p.Timeout, Redact: client.Redact,
-		NotFoundDeletes: p.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
-	}, nil
-}
-
-func printFindings(ctx context.Context, cfg source.Config, margin string) (ok bool) {
+func printFindings(margin string, findings []origin.Finding, err error) {
 	t := newTable()
-	f, err := source.New(cfg).Probe(ctx)
+	for _, f := range findings {
+		t.row(margin+f.Label, f.Text)
+	}
 	if err != nil {
 		t.row(margin+"error", err.Error())
-	} else {
-		t.row(margin+"dialect", f.Dialect)
-		t.row(margin+"formats", cmp.Or(strings.Join(f.Formats, ", "), "none stated"))
-		t.row(margin+"fragment", f.Fragment)
-		t.row(margin+"snapshot", f.Snapshot)
-		t.row(margin+"since", f.Since)
 	}
 	fmt.Print(t)
-	return err == nil
 }

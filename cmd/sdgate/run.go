@@ -41,7 +41,7 @@ func run(ctx context.Context, env config.Env, ports ports, logger *slog.Logger) 
 	group.Go(func() error { return serve(ctx, ports.admin, admin.Handler(g, env, version()), logger) })
 	started := logger.With("version", version(), "admin", ports.admin.Addr().String())
 	if ports.public != nil {
-		group.Go(func() error { return serve(ctx, ports.public, g.Handler(), logger) })
+		group.Go(func() error { return serve(ctx, ports.public, g, logger) })
 		started = started.With("listen", ports.public.Addr().String())
 	}
 	started.Info("sdgate started")

@@ -20,7 +20,7 @@ type Reply struct {
 
 var errBadRequest = errors.New("bad request")
 
-func addActions(mux *http.ServeMux, g *gateway.Gateway, guard *guard) {
+func addActions(mux *http.ServeMux, op *gateway.Operator, guard *guard) {
 	// done is the message of success, with a place for the name.
 	action := func(route, done string, do func(ctx context.Context, name string, query url.Values) error) {
 		mux.HandleFunc(route, guard.protect(func(w http.ResponseWriter, r *http.Request) {
@@ -30,44 +30,45 @@ func addActions(mux *http.ServeMux, g *gateway.Gateway, guard *guard) {
 	}
 
 	action("POST /api/v1/subscribers/{name}/retry", "trying %s again now", func(ctx context.Context, name string, q url.Values) error {
-		return g.Retry(ctx, name, q.Get("collection"))
+		return op.Retry(ctx, name, q.Get("collection"))
 	})
 	action("POST /api/v1/subscribers/{name}/replay", "sending %s its changes again", func(ctx context.Context, name string, q url.Values) error {
 		since, err := parseSince(q.Get("since"), time.Now())
 		if err != nil {
 			return err
 		}
-		return g.Replay(ctx, name, q.Get("collection"), since)
+		return op.Replay(ctx, name, q.Get("collection"), since)
 	})
 	action("POST /api/v1/subscribers/{name}/give-up", "given up; %s lacks the resource until it changes again", func(ctx context.Context, name string, q url.Values) error {
-		return g.GiveUpParked(ctx, name, q.Get("collection"), q.Get("resource"))
+		return op.GiveUpParked(ctx, name, q.Get("collection"), q.Get("resource"))
 	})
 	action("DELETE /api/v1/subscribers/{name}", "removed what was stored for %s", func(ctx context.Context, name string, _ url.Values) error {
-		return g.RemoveSubscriber(ctx, name)
+		return op.RemoveSubscriber(ctx, name)
 	})
 
 	mux.HandleFunc("POST /api/v1/collections/{name}/resync", guard.protect(func(w http.ResponseWriter, r *http.Request) {
-		name, done := r.PathValue("name"), "comparing %s with a new snapshot; the status shows how it goes"
-		if g.Config().Collections[name].Receive != nil {
-			done = "%s is taken to be complete"
+		name, done := r.PathValue("name"), "%s is taken to be complete"
+		comparing, err := op.Resync(r.Context(), name, r.URL.Query().Get("confirm") == "true")
+		if comparing {
+			done = "comparing %s with a new snapshot; the status shows how it goes"
 		}
-		reply(w, fmt.Sprintf(done, name), g.Resync(r.Context(), name, r.URL.Query().Get("confirm") == "true"))
+		reply(w, fmt.Sprintf(done, name), err)
 	}))
 	action("POST /api/v1/collections/{name}/retry", "polling %s again now", func(ctx context.Context, name string, _ url.Values) error {
-		return g.Poll(ctx, name)
+		return op.Poll(ctx, name)
 	})
 	action("POST /api/v1/collections/{name}/give-up", "given up; %s lacks this change until the source lists the resource again", func(ctx context.Context, name string, q url.Values) error {
-		return g.GiveUpFailing(ctx, name, q.Get("resource"))
+		return op.GiveUpFailing(ctx, name, q.Get("resource"))
 	})
 	action("DELETE /api/v1/collections/{name}", "removed the log of %s, and all that referred to it", func(ctx context.Context, name string, _ url.Values) error {
-		return g.RemoveCollection(ctx, name)
+		return op.RemoveCollection(ctx, name)
 	})
 
 	mux.HandleFunc("GET /api/v1/lookup", guard.protect(func(w http.ResponseWriter, r *http.Request) {
 		uri := strings.Trim(r.URL.Query().Get("uri"), " \t\r\n")
 		if uri == "" {
 			writeError(w, fmt.Errorf("%w: uri is required", errBadRequest))
-		} else if found, err := g.Lookup(r.Context(), uri); err != nil {
+		} else if found, err := op.Lookup(r.Context(), uri); err != nil {
 			writeError(w, err)
 		} else {
 			writeJSON(w, http.StatusOK, found)

@@ -25,7 +25,7 @@ func Handler(g *gateway.Gateway, env config.Env, version string) http.Handler {
 		writeJSON(w, http.StatusOK, g.Status(r.Context()))
 	})
 	mux.Handle("GET /metrics", metricsHandler(g, version))
-	addActions(mux, g, newGuard(env))
+	addActions(mux, g.Operator(), newGuard(env))
 	addPage(mux)
 	return mux
 }

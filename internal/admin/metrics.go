@@ -13,9 +13,9 @@ import (
 	"github.com/sdgate/sdgate/pusher"
 )
 
-// scrapePatience is how long a scrape waits for NATS to count a backlog, before it makes
+// scrapeTimeout is how long a scrape waits for NATS to count a backlog, before it makes
 // do with the last known one.
-const scrapePatience = time.Second
+const scrapeTimeout = time.Second
 
 // metricsHandler reports only the work of this replica, so that sums over replicas are right.
 func metricsHandler(g *gateway.Gateway, version string) http.Handler {
@@ -33,7 +33,7 @@ type statusCollector struct {
 func (statusCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c statusCollector) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	s := c.gateway.LocalStatus(ctx)
 

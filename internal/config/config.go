@@ -3,13 +3,18 @@
 package config
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/origin"
+	"github.com/sdgate/sdgate/internal/origin/poll"
 )
 
 // Config is the collections and subscribers in force, with their secrets resolved.
@@ -22,48 +27,72 @@ type Config struct {
 	Problems []Problem
 }
 
-// Collection has either Poll or Receive.
+// Collection has one origin. See key for what the tags mean.
 type Collection struct {
-	Poll    *Poll
-	Receive *Access
-	Serve   *Access
+	Poll *poll.Settings `key:"poll,shown"`
+
+	// Receive is an origin too, but every server takes pushes, so it has no worker.
+	Receive *Access `key:"receive,shown"`
+	Serve   *Access `key:"serve,shown"`
 }
 
-// Poll says how a source is polled.
-type Poll struct {
-	httpclient.Settings
-	Collection string
-	Types      []string
-	AllowHosts []string
+// Origin returns the origin that a worker runs, or nil if the collection is received.
+func (c Collection) Origin() origin.Origin {
+	for _, k := range keysOf(reflect.ValueOf(c)) {
+		if o, ok := reflect.TypeAssert[origin.Origin](k.value); ok && !k.value.IsNil() {
+			return o
+		}
+	}
+	return nil
+}
 
-	Interval    time.Duration
-	Concurrency int
-	Overlap     time.Duration
-	Snapshot    string // first or never
-	Resync      time.Duration
-	NotFound    string // retry or delete
+// Check requires exactly one origin.
+func (c Collection) Check() error {
+	var given []string
+	for _, k := range keysOf(reflect.ValueOf(c)) {
+		if _, ok := reflect.TypeAssert[origin.Origin](k.value); (ok || k.name == "receive") && !k.value.IsNil() {
+			given = append(given, k.name)
+		}
+	}
+	switch len(given) {
+	case 0:
+		return errors.New("needs poll, with the url of a source, or receive")
+	case 1:
+		return nil
+	}
+	return fmt.Errorf("has both %s and %s, but a collection has one origin; make two collections", given[0], given[1])
 }
 
 // Subscriber says what is sent where.
 type Subscriber struct {
 	httpclient.Settings
-	Collections []string
-
-	Format      string
-	Graph       string
-	Gzip        bool
-	SigningKeys []string
-
-	Start    string // beginning or now
-	Batch    Batch
-	OnReject string // park or block
-	Paused   bool
+	Collections []string `key:"collections,shown" is:"collection"`
+	Format      string   `key:"format,shown" oneOf:"atom resource sparql"`
+	Graph       string   `key:"graph,shown" is:"iri"`
+	Gzip        bool     `key:"gzip,shown"`
+	SigningKeys []string `key:"signingKeys,words" is:"signingKeys"`
+	Start       string   `key:"start,shown" oneOf:"beginning now"`
+	Batch       Batch    `key:"batch,shown"`
+	OnReject    string   `key:"onReject,shown" oneOf:"park block"`
+	Paused      bool     `key:"paused,shown"`
 }
 
 // Batch is the bounds of one request.
 type Batch struct {
-	Entries, Bytes int
-	Wait           time.Duration
+	Entries int           `key:"entries,shown" default:"100" max:"100000"`
+	Bytes   int           `key:"bytes,shown" default:"1000000" max:"1073741824"`
+	Wait    time.Duration `key:"wait,shown"`
+}
+
+// Check refuses keys that do not go together.
+func (s Subscriber) Check() error {
+	switch {
+	case len(s.Collections) == 0:
+		return errors.New(`collections is required; for all of them, write collections: ["*"]`)
+	case s.Graph != "" && s.Format == "atom":
+		return errors.New("graph is only for format: sparql or resource")
+	}
+	return nil
 }
 
 // everyCollection stands for all of them in a subscriber's list.
@@ -83,6 +112,23 @@ func (c *Config) Err() error {
 		errs = append(errs, problem)
 	}
 	return errors.Join(errs...)
+}
+
+// Summary is a configuration without its secrets, under the keys of the file.
+type Summary struct {
+	Collections map[string]json.RawMessage `json:"collections"`
+	Subscribers map[string]json.RawMessage `json:"subscribers"`
+}
+
+// Summary returns what may be shown of the configuration.
+func (c *Config) Summary() Summary { return Summary{showAll(c.Collections), showAll(c.Subscribers)} }
+
+func showAll[T Collection | Subscriber](entries map[string]T) map[string]json.RawMessage {
+	shown := map[string]json.RawMessage{}
+	for name, entry := range entries {
+		shown[name] = key{value: reflect.ValueOf(entry)}.show()
+	}
+	return shown
 }
 
 // Problem is one mistake. It holds no secret.

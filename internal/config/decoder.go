@@ -3,25 +3,24 @@ package config
 import (
 	"fmt"
 	"maps"
+	"net/http"
+	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+
+	"golang.org/x/net/http/httpguts"
 )
 
-// decoder reads one entry, and collects every problem with it.
+const quoteValues = "put quotes around a value that holds a comma, or starts with a sign such as # or !"
+
+// decoder reads one entry into its tagged fields, and collects every problem with it.
 type decoder struct {
 	file     string
 	path     []string // the keys that lead to the node being read
 	expand   func(string) (string, error)
+	declared map[string]bool // the collections that may be named; nil allows any
 	problems []Problem
 }
-
-// A reader stores a node's value, or reports why it cannot.
-type reader func(*node)
-
-// keys is what a block may hold.
-type keys map[string]reader
 
 func (d *decoder) fail(line int, message string) {
 	if len(d.path) > 0 {
@@ -30,55 +29,87 @@ func (d *decoder) fail(line int, message string) {
 	d.problems = append(d.problems, Problem{d.file, line, message})
 }
 
-// each visits the fields of a block.
-func (d *decoder) each(n *node, visit func(field)) {
+// decode stores a node's value in a key.
+func (d *decoder) decode(k key, n *node) {
+	d.path = append(d.path, k.name)
+	before := len(d.problems)
+	switch kind := k.value.Kind(); {
+	case kind == reflect.Pointer:
+		k.value.Set(reflect.New(k.value.Type().Elem()))
+		d.block(k.value.Elem(), n)
+	case kind == reflect.Struct:
+		d.block(k.value, n)
+	case kind == reflect.Map:
+		k.value.Set(reflect.ValueOf(d.headers(n)))
+	case kind == reflect.Slice && n.Items != nil:
+		for _, item := range n.Items {
+			d.scalar(k, item)
+		}
+	default:
+		d.scalar(k, n) // for a list, it is a list of one
+	}
+	for _, f := range n.Fields {
+		if k.has("credentials") && f.Value.isNull() && len(d.problems) == before {
+			d.fail(f.Line, "a key has no value; "+quoteValues)
+		}
+	}
+	d.path = d.path[:len(d.path)-1]
+}
+
+// block reads a struct. A key with no value is as if absent, except where that would
+// quietly close a door that it was meant to open.
+func (d *decoder) block(block reflect.Value, n *node) {
+	setDefaults(block)
+	before, keys, given := len(d.problems), map[string]key{}, map[string]bool{}
+	for _, k := range keysOf(block) {
+		keys[k.name] = k
+	}
+	for _, f := range d.known(n, slices.Sorted(maps.Keys(keys))) {
+		if k := keys[f.Key]; !f.Value.isNull() {
+			given[f.Key] = true
+			d.decode(k, f.Value)
+		} else if k.value.Type() == reflect.TypeFor[*Access]() {
+			d.fail(f.Line, f.Key+" "+needsAccess)
+		}
+	}
+	for _, k := range keysOf(block) {
+		if k.has("required") && !given[k.name] && len(d.problems) == before {
+			d.fail(n.Line, k.name+" is required")
+		}
+	}
+	if whole, ok := reflect.TypeAssert[interface{ Check() error }](block); ok && len(d.problems) == before {
+		if err := whole.Check(); err != nil {
+			d.fail(n.Line, err.Error())
+		}
+	}
+}
+
+// fields returns those of a block, and reports any other node.
+func (d *decoder) fields(n *node) []field {
 	if n.Fields == nil && !n.isNull() {
 		d.fail(n.Line, "must be a block of key: value lines; check the indentation, and the space after each colon")
 	}
-	for _, f := range n.Fields {
-		visit(f)
-	}
+	return n.Fields
 }
 
-// block reads a block with known keys, in any letter case. A key with no value is as if absent.
-func (d *decoder) block(known keys, required ...string) reader {
-	return func(n *node) {
-		names, seen, before := slices.Sorted(maps.Keys(known)), map[string]bool{}, len(d.problems)
-		d.each(n, func(f field) {
-			switch key, ok := among(names, f.Key); {
-			case !ok && f.Value.isNull() && closest(f.Key, names) == "":
-				// It may be a secret, or what follows a comma in one.
-				d.fail(f.Line, "unknown key with no value; use "+oneOf(names)+"; "+quoteValues)
-			case !ok:
-				d.fail(f.Line, fmt.Sprintf("unknown key %q; %s", keyOnly(f.Key), suggest(f.Key, names)))
-			case seen[key]:
-				d.fail(f.Line, key+" is given twice")
-			case !f.Value.isNull():
-				seen[key] = true
-				d.within(key, known[key], f.Value)
-			}
-		})
-		for _, key := range required {
-			if !seen[key] && len(d.problems) == before {
-				d.fail(n.Line, key+" is required")
-			}
+// known returns the fields that have one of these names in any letter case, and reports the rest.
+func (d *decoder) known(n *node, names []string) (fields []field) {
+	seen := map[string]bool{}
+	for _, f := range d.fields(n) {
+		switch name, ok := among(names, f.Key); {
+		case !ok && f.Value.isNull() && closest(f.Key, names) == "":
+			// It may be a secret, or what follows a comma in one.
+			d.fail(f.Line, "unknown key with no value; use "+oneOf(names)+"; "+quoteValues)
+		case !ok:
+			d.fail(f.Line, fmt.Sprintf("unknown key %q; %s", keyOnly(f.Key), suggest(f.Key, names)))
+		case seen[name]:
+			d.fail(f.Line, name+" is given twice")
+		default:
+			seen[name] = !f.Value.isNull()
+			fields = append(fields, field{name, f.Line, f.Value})
 		}
 	}
-}
-
-const quoteValues = "put quotes around a value that holds a comma, or starts with a sign such as # or !"
-
-// filled reads a block of credentials, in which a key with no value is a mistake.
-func (d *decoder) filled(read reader) reader {
-	return func(n *node) {
-		before := len(d.problems)
-		read(n)
-		for _, f := range n.Fields {
-			if f.Value.isNull() && len(d.problems) == before {
-				d.fail(f.Line, "a key has no value; "+quoteValues)
-			}
-		}
-	}
+	return fields
 }
 
 // keyOnly cuts off the value that a missing space, as in {token:secret}, makes part of a key.
@@ -89,100 +120,40 @@ func keyOnly(key string) string {
 	return key
 }
 
-func (d *decoder) within(key string, read reader, n *node) {
-	d.path = append(d.path, key)
-	read(n)
-	d.path = d.path[:len(d.path)-1]
-}
-
-// scalar reads one value, with its references resolved. use returns what is wrong with
-// it, or "", and must not repeat it: it may be a secret.
-func (d *decoder) scalar(use func(string) (problem string)) reader {
-	return func(n *node) {
-		if n.Text == nil {
-			d.fail(n.Line, "must be a single value")
-		} else if value, err := d.expand(*n.Text); err != nil {
-			d.fail(n.Line, err.Error())
-		} else if problem := use(value); problem != "" {
-			d.fail(n.Line, problem)
-		}
+// scalar reads one value, with its references resolved.
+func (d *decoder) scalar(k key, n *node) {
+	if n.Text == nil {
+		d.fail(n.Line, "must be a single value")
+		return
+	}
+	text, err := d.expand(*n.Text)
+	if err != nil {
+		d.fail(n.Line, err.Error())
+		return
+	}
+	problem := k.set(text)
+	if k.tags.Get("is") == "collection" && text != everyCollection && d.declared != nil && !d.declared[text] {
+		problem = fmt.Sprintf("there is no collection %q; %s", text, suggest(text, slices.Sorted(maps.Keys(d.declared))))
+	}
+	if problem != "" {
+		d.fail(n.Line, problem)
 	}
 }
 
-// list reads each item of a list. A single value is a list of one.
-func (d *decoder) list(read reader) reader {
-	return func(n *node) {
-		if n.Items == nil {
-			read(n)
-		}
-		for _, item := range n.Items {
-			read(item)
+func (d *decoder) headers(n *node) map[string]string {
+	headers := map[string]string{}
+	for _, f := range d.fields(n) {
+		name, value := http.CanonicalHeaderKey(f.Key), ""
+		switch _, twice := headers[name]; {
+		case !httpguts.ValidHeaderFieldName(name):
+			d.fail(f.Line, "a header's name may hold no space or colon; write Name: value")
+		case f.Value.isNull(): // decode reports it without the name, which may be part of a secret
+		case twice:
+			d.fail(f.Line, name+" is given twice")
+		default:
+			d.decode(key{name, `is:"credential"`, reflect.ValueOf(&value).Elem()}, f.Value)
+			headers[name] = value
 		}
 	}
-}
-
-func (d *decoder) text(to *string) reader {
-	return d.scalar(func(value string) string {
-		if *to = value; strings.TrimSpace(value) == "" {
-			return "is empty"
-		}
-		return ""
-	})
-}
-
-func (d *decoder) choice(to *string, choices ...string) reader {
-	*to = choices[0]
-	return d.scalar(func(value string) string {
-		var ok bool
-		if *to, ok = among(choices, value); !ok {
-			return "must be " + oneOf(choices)
-		}
-		return ""
-	})
-}
-
-func (d *decoder) flag(to *bool) reader {
-	return d.scalar(func(value string) string {
-		_, *to = among([]string{"true", "yes", "on"}, value)
-		if _, off := among([]string{"false", "no", "off"}, value); !*to && !off {
-			return "must be true or false"
-		}
-		return ""
-	})
-}
-
-func (d *decoder) number(to *int, standard, most int) reader {
-	*to = standard
-	return d.scalar(func(value string) string {
-		// Helm writes a million as 1e+06. Some people write a thousand as 1.000.
-		ambiguous := strings.Contains(value, ".") && !strings.ContainsAny(value, "eE")
-		n, err := strconv.ParseFloat(strings.ReplaceAll(value, "_", ""), 64)
-		if *to = int(n); err != nil || ambiguous || float64(*to) != n || *to < 1 || *to > most {
-			return fmt.Sprintf("must be a whole number from 1 to %d", most)
-		}
-		return ""
-	})
-}
-
-func (d *decoder) duration(to *time.Duration, standard, least time.Duration) reader {
-	*to = standard
-	return d.scalar(func(value string) string {
-		var err error
-		if *to, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", ""))); err != nil {
-			return "must be a number with the unit ms, s, m or h, such as 30s or 24h"
-		}
-		if *to < least {
-			return fmt.Sprintf("must be at least %s", least)
-		}
-		return ""
-	})
-}
-
-// among returns the choice that a word is, in any letter case.
-func among(choices []string, word string) (string, bool) {
-	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, word) })
-	if i < 0 {
-		return "", false
-	}
-	return choices[i], true
+	return headers
 }

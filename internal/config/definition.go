@@ -47,19 +47,18 @@ func definitionsIn(file string, content []byte) (defs []definition, problems []P
 		return nil, []Problem{*problem}
 	}
 	d := &decoder{file: file}
-	section := func(name string) reader {
-		return func(n *node) {
-			d.each(n, func(f field) {
-				if !validName.MatchString(f.Key) {
-					d.fail(f.Line, fmt.Sprintf("%q cannot be used: %s", keyOnly(f.Key), nameRule))
-					return
-				}
-				defs = append(defs, definition{entry: entry{name, f.Key}, File: file, Line: f.Line, Tree: f.Value})
-			})
-		}
-	}
 	for _, document := range documents {
-		d.block(keys{collections: section(collections), subscribers: section(subscribers)})(document)
+		d.path = nil
+		for _, section := range d.known(document, []string{collections, subscribers}) {
+			d.path = []string{section.Key}
+			for _, f := range d.fields(section.Value) {
+				if IsName(f.Key) {
+					defs = append(defs, definition{entry: entry{section.Key, f.Key}, File: file, Line: f.Line, Tree: f.Value})
+				} else {
+					d.fail(f.Line, fmt.Sprintf("%q cannot be used: %s", keyOnly(f.Key), nameRule))
+				}
+			}
+		}
 	}
 	return defs, d.problems
 }

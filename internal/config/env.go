@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/caarlos0/env/v11"
+
+	"github.com/sdgate/sdgate/internal/origin"
 )
 
 // Role is a kind of work that a replica may do.
@@ -126,6 +128,11 @@ func (e Env) check() error {
 	require(e.NATS.Replicas <= 1 || e.NATS.URL != "", "NATS_REPLICAS", "1 unless SDGATE_NATS_URL names a cluster")
 	require(e.NATS.MaxPayload >= 1<<20 && e.NATS.MaxPayload <= 30<<20, "NATS_MAX_PAYLOAD", "from 1048576 (1 MiB) to 31457280 (30 MiB)")
 	return errors.Join(errs...)
+}
+
+// Limits returns what an origin takes from the environment.
+func (e Env) Limits() origin.Env {
+	return origin.Env{ScratchDir: e.DataDir, MaxPageBytes: e.MaxPageBytes, MaxXMLDepth: e.MaxXMLDepth}
 }
 
 // Has reports whether the replica has a role.

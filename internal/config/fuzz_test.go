@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -46,9 +47,13 @@ func decodeUnresolved(def definition) Config {
 	tree.Line = def.Line
 	var c Config
 	if def.Section == collections {
-		c.Collections = map[string]Collection{def.Name: d.collection(&tree)}
+		var collection Collection
+		d.block(reflect.ValueOf(&collection).Elem(), &tree)
+		c.Collections = map[string]Collection{def.Name: collection}
 	} else {
-		c.Subscribers = map[string]Subscriber{def.Name: d.subscriber(&tree, nil)}
+		var subscriber Subscriber
+		d.block(reflect.ValueOf(&subscriber).Elem(), &tree)
+		c.Subscribers = map[string]Subscriber{def.Name: subscriber}
 	}
 	c.Problems = d.problems
 	return c

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -16,7 +17,7 @@ type Loader struct {
 	env  Env
 	good map[entry]decoded
 
-	loaded, glimpsed inputs
+	loaded, lastSeen inputs
 }
 
 // decoded is a definition with its value.
@@ -33,9 +34,9 @@ func NewLoader(env Env) *Loader { return &Loader{env: env, good: map[entry]decod
 // Changed reports whether a file or a secret differs from what was loaded, and is as it
 // was at the last call. So a file that is being written is left until it is whole.
 func (l *Loader) Changed() bool {
-	before := l.glimpsed
-	l.glimpsed = l.loaded.again(l.env.Config)
-	return !maps.Equal(l.glimpsed, l.loaded) && maps.Equal(l.glimpsed, before)
+	before := l.lastSeen
+	l.lastSeen = l.loaded.again(l.env.Config)
+	return !maps.Equal(l.lastSeen, l.loaded) && maps.Equal(l.lastSeen, before)
 }
 
 // load is the state of one Load.
@@ -123,16 +124,16 @@ func (ld *load) gather(env Env) {
 }
 
 func (ld *load) decode(def definition, declared map[string]bool) (decoded, []Problem) {
-	d := &decoder{file: def.File, path: []string{def.Section, def.Name}}
+	d := &decoder{file: def.File, path: []string{def.Section, def.Name}, declared: declared}
 	d.expand = func(text string) (string, error) { return ld.inputs.expand(text, filepath.Dir(def.File)) }
 	tree := *def.Tree
 	tree.Line = def.Line // where a missing key is reported
 
 	value := decoded{definition: def, resolved: true}
 	if def.Section == collections {
-		value.collection = d.collection(&tree)
+		d.block(reflect.ValueOf(&value.collection).Elem(), &tree)
 	} else {
-		value.subscriber = d.subscriber(&tree, declared)
+		d.block(reflect.ValueOf(&value.subscriber).Elem(), &tree)
 	}
 	return value, d.problems
 }

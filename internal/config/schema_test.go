@@ -7,6 +7,7 @@ import (
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/origin/poll"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -14,7 +15,7 @@ func TestTheExampleShowsTheDefaults(t *testing.T) {
 	t.Setenv("FEED_TOKEN", "feed-secret")
 	want := &config.Config{
 		Collections: map[string]config.Collection{
-			"customers": {Serve: &config.Access{Token: "feed-secret"}, Poll: &config.Poll{
+			"customers": {Serve: &config.Access{Token: "feed-secret"}, Poll: &poll.Settings{
 				Settings: httpclient.Settings{URL: "https://erp.example/sdshare/customers", Timeout: 30 * time.Second},
 				Interval: 10 * time.Second, Concurrency: 16, Overlap: 5 * time.Minute, Snapshot: "first", NotFound: "retry",
 			}},
@@ -40,13 +41,13 @@ subscribers:
 func TestValuesAreReadAsTheyWereMeant(t *testing.T) {
 	t.Setenv("PART", "b")
 	for line, change := range map[string]func(*config.Subscriber){
-		"auth: {bearer: 0123}":                         func(s *config.Subscriber) { s.Bearer = "0123" },
-		"auth: {bearer:abc}":                           func(s *config.Subscriber) { s.Bearer = "abc" },
-		"auth: {bearer: 1e5}":                          func(s *config.Subscriber) { s.Bearer = "1e5" },
-		"auth: {bearer: !!str 1.0}":                    func(s *config.Subscriber) { s.Bearer = "1.0" },
-		`auth: {bearer: "a${env:PART}$${c}"}`:          func(s *config.Subscriber) { s.Bearer = "ab${c}" },
-		"auth:\n      bearer: |\n        abc":          func(s *config.Subscriber) { s.Bearer = "abc" },
-		`auth: {basic: {username: u, password: " #"}}`: func(s *config.Subscriber) { s.Username, s.Password = "u", " #" },
+		"auth: {bearer: 0123}":                         func(s *config.Subscriber) { s.Auth.Bearer = "0123" },
+		"auth: {bearer:abc}":                           func(s *config.Subscriber) { s.Auth.Bearer = "abc" },
+		"auth: {bearer: 1e5}":                          func(s *config.Subscriber) { s.Auth.Bearer = "1e5" },
+		"auth: {bearer: !!str 1.0}":                    func(s *config.Subscriber) { s.Auth.Bearer = "1.0" },
+		`auth: {bearer: "a${env:PART}$${c}"}`:          func(s *config.Subscriber) { s.Auth.Bearer = "ab${c}" },
+		"auth:\n      bearer: |\n        abc":          func(s *config.Subscriber) { s.Auth.Bearer = "abc" },
+		`auth: {basic: {username: u, password: " #"}}`: func(s *config.Subscriber) { s.Auth.Basic = httpclient.Basic{Username: "u", Password: " #"} },
 		"headers: {x-key: true}":                       func(s *config.Subscriber) { s.Headers = map[string]string{"X-Key": "true"} },
 		"batch: {bytes: 2e+06, entries: 1_000}":        func(s *config.Subscriber) { s.Batch.Bytes, s.Batch.Entries = 2_000_000, 1000 },
 		"Paused: Yes":                                  func(s *config.Subscriber) { s.Paused = true },

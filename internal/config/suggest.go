@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // closest returns the choice that a mistyped word may have meant, or "".
@@ -43,19 +45,14 @@ func distance(a, b string) int {
 	if a != b && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
 		return 1
 	}
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+	return levenshtein.ComputeDistance(a, b)
+}
+
+// among returns the choice that a word is, in any letter case.
+func among(choices []string, word string) (string, bool) {
+	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, word) })
+	if i < 0 {
+		return "", false
 	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return choices[i], true
 }

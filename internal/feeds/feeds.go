@@ -20,6 +20,7 @@ import (
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/state"
 )
 
 // Each page or snapshot that is being read takes a consumer, of which a stream allows 1,000.
@@ -30,18 +31,17 @@ const (
 
 type server struct {
 	conn       *bridge.Conn
+	store      *state.Store
 	config     func() *config.Config
-	refilling  func(collection string) bool
 	scratchDir string
 	logger     *slog.Logger
 
 	pages, snapshots *semaphore.Weighted
 }
 
-// Handler returns the routes under /sdshare. current gives the configuration in force, and
-// refilling tells whether a received collection has lost its log and may not be whole again.
-func Handler(conn *bridge.Conn, current func() *config.Config, refilling func(collection string) bool, scratchDir string, logger *slog.Logger) http.Handler {
-	s := &server{conn, current, refilling, scratchDir, logger, semaphore.NewWeighted(maxPages), semaphore.NewWeighted(maxSnapshots)}
+// Handler returns the routes under /sdshare. current gives the configuration in force.
+func Handler(conn *bridge.Conn, store *state.Store, current func() *config.Config, scratchDir string, logger *slog.Logger) http.Handler {
+	s := &server{conn, store, current, scratchDir, logger, semaphore.NewWeighted(maxPages), semaphore.NewWeighted(maxSnapshots)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /sdshare", s.overview)
 	mux.HandleFunc("GET /sdshare/{$}", s.overview)

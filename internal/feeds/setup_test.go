@@ -16,6 +16,7 @@ import (
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/sdtest"
+	"github.com/sdgate/sdgate/state"
 )
 
 const (
@@ -39,12 +40,17 @@ func serve(t *testing.T) *site { return serveFrom(t, sdtest.StartNATS(t)) }
 func serveFrom(t *testing.T, nats *sdtest.NATS) *site {
 	open := &config.Access{Anonymous: true}
 	cfg := &config.Config{Collections: map[string]config.Collection{
-		"things": {Serve: open}, "polled": {Serve: open, Poll: &config.Poll{}}, "secret": {Serve: &config.Access{Token: "open-sesame"}}, "hidden": {},
+		"things": {Serve: open}, "polled": {Serve: open}, "secret": {Serve: &config.Access{Token: "open-sesame"}}, "hidden": {},
 		"lost": {Serve: &config.Access{Token: "another"}},
 	}}
 	s := &site{t: t}
-	s.conn, _ = sdtest.Connect(t, bridge.Options{URL: nats.URL})
-	s.handler = Handler(s.conn, func() *config.Config { return cfg }, func(name string) bool { return name == "lost" }, t.TempDir(), slog.New(slog.DiscardHandler))
+	var store *state.Store
+	s.conn, store = sdtest.Connect(t, bridge.Options{URL: nats.URL})
+	for name, incomplete := range map[string]string{"things": "", "secret": "", "lost": "the log was recreated"} {
+		s.open(name)
+		s.must(store.SaveCursor(t.Context(), name, &state.Cursor{Source: state.Received, Position: s.writer.End(), Incomplete: incomplete}))
+	}
+	s.handler = Handler(s.conn, store, func() *config.Config { return cfg }, t.TempDir(), slog.New(slog.DiscardHandler))
 	server := httptest.NewServer(s.handler)
 	t.Cleanup(server.Close)
 	s.root, s.url = server.URL+"/sdshare", server.URL+"/sdshare/things/"

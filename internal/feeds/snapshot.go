@@ -76,14 +76,15 @@ func (q *request) snapshotsFeed() error {
 }
 
 func (q *request) snapshot() error {
-	// A client would take what has not been loaded yet for deleted.
-	if loaded, err := q.log.Loaded(q.ctx); err != nil {
+	// A client would take whatever the log lacks for deleted.
+	switch whole, err := q.store.Completeness(q.ctx, q.name, q.log); {
+	case err != nil:
 		return err
-	} else if loaded.Sequence == 0 && q.config().Collections[q.name].Poll != nil {
+	case whole.Loading:
 		q.w.Header().Set("Retry-After", "1")
 		http.Error(q.w, "the collection's first load is not complete yet", http.StatusAccepted)
 		return nil
-	} else if q.refilling(q.name) {
+	case whole.Lost:
 		q.w.Header().Set("Retry-After", "60")
 		http.Error(q.w, "the collection's log was lost, and no operator has confirmed that it is whole again", http.StatusAccepted)
 		return nil
@@ -108,7 +109,7 @@ func (q *request) snapshot() error {
 	}
 	defer q.snapshots.Release(1)
 
-	client := &patientWriter{Writer: q.w, control: http.NewResponseController(q.w)}
+	client := &slowClient{Writer: q.w, control: http.NewResponseController(q.w)}
 	out := bufio.NewWriterSize(client, 64<<10)
 	if sdshare.SyntaxOf(mediaType) == sdshare.XTM {
 		err = q.writeTopicMap(out, end, prefix, stored)
@@ -147,7 +148,7 @@ func (q *request) chooseSyntax(stored string) string {
 }
 
 // breakOff makes sure that no client takes a part of a snapshot for the whole.
-func (q *request) breakOff(client *patientWriter, cause error) {
+func (q *request) breakOff(client *slowClient, cause error) {
 	if q.ctx.Err() == nil {
 		q.logger.Warn("cannot serve a snapshot", "collection", q.name, "error", cause)
 	}
@@ -162,14 +163,14 @@ func (q *request) breakOff(client *patientWriter, cause error) {
 	panic(http.ErrAbortHandler)
 }
 
-// patientWriter lets a response take any time, as long as the client keeps reading.
-type patientWriter struct {
+// slowClient lets a response take any time, as long as the client keeps reading.
+type slowClient struct {
 	io.Writer
 	control *http.ResponseController
 	began   bool
 }
 
-func (w *patientWriter) Write(p []byte) (int, error) {
+func (w *slowClient) Write(p []byte) (int, error) {
 	w.began = true
 	_ = w.control.SetWriteDeadline(time.Now().Add(2 * time.Minute))
 	return w.Writer.Write(p)

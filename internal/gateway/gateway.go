@@ -4,18 +4,16 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"log/slog"
-	"os"
-	"strings"
-	"sync"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/config"
-	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -24,149 +22,186 @@ const reloadEvery = 500 * time.Millisecond
 
 // Gateway is one replica. Run drives it, and its other methods may be called meanwhile.
 type Gateway struct {
-	env     config.Env
-	logger  *slog.Logger
-	replica string
-	conn    *bridge.Conn
-	nats    *trouble
+	env    config.Env
+	logger *slog.Logger
+	conn   *bridge.Conn
+
+	current  *current
+	replicas *replicas
+	workers  *supervisor
 
 	// These belong to Run.
-	loader     *config.Loader
-	remembered string // what the store is known to hold of the configuration
-	leases     *state.Leases
-	jobs       map[string]job
-	exits      chan *worker
-
-	// Run changes these under mu, and others read them under it.
-	mu       sync.Mutex
-	config   *config.Config
-	loaded   time.Time
-	store    *state.Store // nil until NATS has been reached
-	share    state.Share
-	workers  map[string]*worker
-	closing  bool
-	receiver *receiver.Receiver
+	reloader reloader
+	leases   *state.Leases
+	jobs     map[string]job
 }
 
 // New reads the configuration and starts connecting to NATS. Close it after use.
 func New(env config.Env, logger *slog.Logger) (*Gateway, error) {
-	g := &Gateway{
-		env: env, logger: logger, replica: replicaName(),
-		nats:   &trouble{logger: logger, starts: "waiting for NATS", ends: "NATS is available"},
-		loader: config.NewLoader(env), workers: map[string]*worker{}, exits: make(chan *worker),
-	}
-	g.config, g.loaded = g.loader.Load(), time.Now().UTC()
-	options, err := natsOptions(env, logger)
+	conn, err := connect(env, logger)
 	if err != nil {
 		return nil, err
 	}
-	if g.conn, err = bridge.Connect(options); err != nil {
-		return nil, err
+	g := &Gateway{
+		env: env, logger: logger, conn: conn,
+		current:  &current{nats: worker.Health{Logger: logger, Failing: "waiting for NATS", Recovered: "NATS is available"}},
+		workers:  &supervisor{exits: make(chan *running), running: map[string]*running{}},
+		reloader: reloader{Loader: config.NewLoader(env), logger: logger},
 	}
+	g.replicas = &replicas{name: replicaName(), nc: conn.JetStream().Conn(), current: g.current, workers: g.workers}
+	cfg := g.reloader.Load()
+	g.current.Update(func(k *known) { k.config, k.loaded = cfg, time.Now().UTC() })
 	return g, nil
-}
-
-// replicaName is new at every start, and fit for a subject.
-func replicaName() string {
-	host, _ := os.Hostname() // the name is only less telling without it
-	host, _, _ = strings.Cut(host, ".")
-	return strings.Join(append(strings.Fields(host), strings.ToLower(rand.Text()[:6])), "-")
 }
 
 // Close closes the connection to NATS, and stops the embedded server.
 func (g *Gateway) Close() {
-	if r := g.currentReceiver(); r != nil {
-		r.Close()
+	if public := g.current.Get().public; public != nil {
+		public.receiver.Close()
 	}
 	g.conn.Close()
 }
 
+// Ready returns nil if the configuration is loaded and the store answers.
+func (g *Gateway) Ready() error { return g.current.ready() }
+
+// Operator returns what an operator may do.
+func (g *Gateway) Operator() *Operator { return &Operator{g.conn, g.logger, g.current, g.replicas} }
+
 // Run works until the context ends, and then lets requests to subscribers finish.
 // It returns an error only if waiting would not help.
 func (g *Gateway) Run(ctx context.Context) error {
-	if err := g.openStore(ctx); err != nil || ctx.Err() != nil {
+	if err := g.start(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	if err := g.restore(ctx); err != nil || ctx.Err() != nil {
-		return err
-	}
-	nudges, unsubscribe, err := g.listen()
+	nudges, unsubscribe, err := g.replicas.listen()
 	if err != nil {
 		return err
 	}
 	defer unsubscribe()
 	defer g.shutDown()
 
-	reload, renew := time.NewTicker(reloadEvery), time.NewTicker(min(g.env.LeaseTTL/5, 2*time.Second))
-	defer reload.Stop()
-	defer renew.Stop()
+	reload, renew := time.Tick(reloadEvery), time.Tick(min(g.env.LeaseTTL/5, 2*time.Second))
 	for g.renew(ctx); ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-reload.C:
-			if !g.loader.Changed() {
+		case <-reload:
+			if !g.reloader.Changed() {
 				continue
 			}
-			g.apply(g.loader.Load())
-		case w := <-g.exits:
-			// After a takeover, two replicas that both restarted at once would take turns for ever.
-			if g.forget(w); w.takenOver {
-				continue
+			g.apply(g.reloader.Load())
+		case w := <-g.workers.exits:
+			g.workers.forget(w)
+			if w.takenOver {
+				continue // two replicas that both restarted at once would take turns for ever
 			}
 		case <-nudges:
-		case <-renew.C:
+		case <-renew:
 		}
 		g.renew(ctx)
 	}
 }
 
-// openStore waits for NATS.
-func (g *Gateway) openStore(ctx context.Context) error {
+// start waits for NATS, and puts the first configuration in force.
+func (g *Gateway) start(ctx context.Context) error {
 	for began := time.Now(); ctx.Err() == nil; _ = retry.Sleep(ctx, 100*time.Millisecond) {
-		var store *state.Store
-		err := g.conn.Check(ctx)
-		if err == nil {
-			store, err = state.Open(ctx, g.conn)
-		}
+		store, err := g.openStore(ctx)
 		switch {
 		case errors.Is(err, bridge.ErrIncompatible):
 			return err
 		case err == nil:
-			g.leases = store.Leases(g.replica, g.env.LeaseTTL, g.env.NATS.URL == "")
-			g.locked(func() { g.store = store })
+			cfg := g.reloader.Load()
+			if err := cfg.Err(); err != nil && len(cfg.Collections) == 0 {
+				return err
+			}
+			g.leases = store.Leases(g.replicas.name, g.env.LeaseTTL, g.env.NATS.URL == "")
+			g.current.Update(func(k *known) { k.store = store })
+			g.apply(cfg)
 			return nil
 		case ctx.Err() == nil && time.Since(began) > time.Second:
-			g.nats.note(err)
+			g.current.nats.Record(err)
 		}
 	}
 	return nil
 }
 
-// Ready returns nil if the configuration is loaded and the store answers.
-func (g *Gateway) Ready() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	switch err := g.nats.err(); {
-	case g.closing:
-		return errors.New("stopping")
-	case err != nil:
-		return err
-	case g.share.Replicas == nil:
-		return errors.New("starting")
+func (g *Gateway) openStore(ctx context.Context) (*state.Store, error) {
+	if err := g.conn.Check(ctx); err != nil {
+		return nil, err
 	}
-	return nil
+	store, err := state.Open(ctx, g.conn)
+	if err != nil {
+		return nil, err
+	}
+	return store, g.reloader.restore(ctx, store)
 }
 
-// Config returns the configuration in force.
-func (g *Gateway) Config() *config.Config {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.config
+// apply puts a configuration in force. Workers follow at the next renewal.
+func (g *Gateway) apply(cfg *config.Config) {
+	g.jobs = jobsOf(cfg)
+	public := g.current.Get().public
+	if g.env.Has(config.Server) {
+		if public == nil {
+			public = newPublic(g.env, g.conn, g.current, g.logger)
+		}
+		public.receiver.Configure(cfg.Collections)
+	}
+	g.current.Update(func(k *known) { k.config, k.loaded, k.public = cfg, time.Now().UTC(), public })
+	g.reloader.report(cfg)
 }
 
-func (g *Gateway) locked(do func()) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	do()
+// renew renews the leases, and makes the workers match them and the configuration.
+//
+// While NATS is away the workers are left to run, since they can do nothing without it.
+func (g *Gateway) renew(ctx context.Context) {
+	able := slices.DeleteFunc(slices.Sorted(maps.Keys(g.jobs)), func(name string) bool { return !g.env.Has(g.jobs[name].role) })
+	share, err := g.leases.Renew(ctx, able, g.workers.names())
+	if ctx.Err() != nil {
+		return
+	}
+	g.current.nats.Record(err)
+	if err != nil {
+		g.reloader.stored = "" // the store may come back without it
+		g.workers.stopOutdated(g.jobs, g.current.Get().share.Jobs)
+		return
+	}
+	g.current.Update(func(k *known) { k.share = share })
+	if share.Changed {
+		g.replicas.nudge()
+	}
+	env := g.env.Limits()
+	env.Conn, env.Store, env.Logger = g.conn, g.current.Get().store, g.logger
+	g.workers.stopOutdated(g.jobs, share.Jobs)
+	g.workers.startMissing(g.jobs, share.Jobs, env)
+	g.reloader.save(ctx, env.Store)
+}
+
+// shutDown stops the workers, and hands each lease over soon after its worker has stopped.
+func (g *Gateway) shutDown() {
+	g.current.Update(func(k *known) { k.closing = true })
+	if g.current.nats.Err() == nil {
+		g.workers.stopAll(stopGrace)
+	} else {
+		g.workers.stopAll(reloadGrace) // no checkpoint could be stored in any case
+	}
+	handOver := func(change func(context.Context) error) {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if change(ctx) == nil { // or else the leases run out
+			g.replicas.nudge()
+		}
+	}
+	for renew := time.Tick(min(g.env.LeaseTTL/5, time.Second)); len(g.workers.names()) > 0; {
+		select {
+		case w := <-g.workers.exits:
+			g.workers.forget(w)
+		case <-renew:
+			handOver(func(ctx context.Context) error {
+				_, err := g.leases.Renew(ctx, nil, g.workers.names())
+				return err
+			})
+		}
+	}
+	handOver(g.leases.Leave)
 }

@@ -1,85 +1,69 @@
 package gateway
 
 import (
-	"log/slog"
-	"reflect"
+	"context"
 	"strings"
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/httpclient"
-	"github.com/sdgate/sdgate/poller"
+	"github.com/sdgate/sdgate/internal/origin"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/pusher"
 )
 
-// job is the polling of a collection, or its delivery to one subscriber. It holds just the
-// settings that its worker uses, so that no other edit interrupts that.
+// job is what a lease is held for: filling a collection from its origin, or delivering it to
+// one subscriber. It has just the settings that its worker uses, so no other edit interrupts that.
 type job struct {
+	role       config.Role
 	collection string
-	poll       *config.Poll
+	origin     origin.Origin
 
-	subscriber string // empty for polling
+	subscriber string
 	push       config.Subscriber
-	polled     bool
+	awaitLoad  bool
 }
 
-func pollJob(collection string) string { return "poll/" + collection }
+func originJob(collection string) string { return "poll/" + collection }
 
 func pushJob(subscriber, collection string) string { return "push/" + subscriber + "/" + collection }
 
 func jobsOf(cfg *config.Config) map[string]job {
 	jobs := map[string]job{}
 	for name, c := range cfg.Collections {
-		if c.Poll != nil {
-			jobs[pollJob(name)] = job{collection: name, poll: c.Poll}
+		if o := c.Origin(); o != nil {
+			jobs[originJob(name)] = job{role: config.Poller, collection: name, origin: o}
 		}
 	}
 	for name, s := range cfg.Subscribers {
 		taken := cfg.CollectionsOf(s)
 		s.Collections = nil
 		for _, c := range taken {
-			jobs[pushJob(name, c)] = job{collection: c, subscriber: name, push: s, polled: cfg.Collections[c].Poll != nil}
+			jobs[pushJob(name, c)] = job{role: config.Pusher, collection: c, subscriber: name, push: s, awaitLoad: cfg.Collections[c].Origin() != nil}
 		}
 	}
 	return jobs
 }
 
-func (j job) equal(other job) bool { return reflect.DeepEqual(j, other) }
-
-func (j job) role() config.Role {
-	if j.poll != nil {
-		return config.Poller
-	}
-	return config.Pusher
+// runner is the worker of either kind of job.
+type runner interface {
+	// run works until ctx ends, and may then tidy up until closing does.
+	run(ctx, closing context.Context) error
+	// drain starts no further round, and reports whether the one under way needs time to finish.
+	drain() bool
+	// answer gives the status, and passes on the command if there is one.
+	answer(context.Context, worker.Command) answer
 }
 
-func (j job) logger(base *slog.Logger) *slog.Logger {
-	if j.poll != nil {
-		return base.With("collection", j.collection)
+func (j job) newRunner(env origin.Env) (runner, error) {
+	if j.origin != nil {
+		w, err := j.origin.NewWorker(env)
+		return intake{w}, err
 	}
-	return base.With("subscriber", j.subscriber, "collection", j.collection)
-}
-
-func (j job) client() (*httpclient.Client, error) {
-	if j.poll != nil {
-		return httpclient.New(j.poll.Settings, j.poll.Concurrency+1, j.poll.AllowHosts)
-	}
-	return httpclient.New(j.push.Settings, 1, nil)
-}
-
-func (j job) pollerConfig(env config.Env, client *httpclient.Client, logger *slog.Logger) poller.Config {
-	p := j.poll
-	return poller.Config{
-		Collection: j.collection, Logger: logger,
-		URL: client.URL, Select: p.Collection, Types: p.Types,
-		Client: client.Client, Timeout: p.Timeout, Redact: client.Redact,
-		Interval: p.Interval, Overlap: p.Overlap, Concurrency: p.Concurrency,
-		Snapshot: p.Snapshot == "first", Resync: p.Resync, ScratchDir: env.DataDir,
-		NotFoundDeletes: p.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
-	}
-}
-
-func (j job) pusherConfig(client *httpclient.Client, logger *slog.Logger) pusher.Config {
 	s := j.push
+	client, err := httpclient.New(s.Settings, 1, nil)
+	if err != nil {
+		return nil, err
+	}
 	// The client never sees the signing keys, but the subscriber has them to repeat.
 	redact := func(text string) string {
 		for _, key := range s.SigningKeys {
@@ -87,11 +71,54 @@ func (j job) pusherConfig(client *httpclient.Client, logger *slog.Logger) pusher
 		}
 		return client.Redact(text)
 	}
-	return pusher.Config{
-		Subscriber: j.subscriber, Collection: j.collection, Logger: logger,
+	return delivery{pusher.New(pusher.Config{
+		Subscriber: j.subscriber, Collection: j.collection, Logger: env.Logger,
 		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: redact,
 		Format: pusher.Format(s.Format), Graph: s.Graph, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
-		StartNow: s.Start == "now", AwaitLoad: j.polled, Block: s.OnReject == "block", Paused: s.Paused,
+		StartNow: s.Start == "now", AwaitLoad: j.awaitLoad, Block: s.OnReject == "block", Paused: s.Paused,
+	}, env.Conn, env.Store)}, nil
+}
+
+type intake struct{ origin.Worker }
+
+func (w intake) run(ctx, _ context.Context) error { return w.Run(ctx) }
+
+func (w intake) drain() bool { return false }
+
+func (w intake) answer(_ context.Context, c worker.Command) answer {
+	a := answer{Poll: new(w.Status()), Error: textOf(w.Err()), Done: c.Action != ""}
+	switch c.Action {
+	case worker.Retry:
+		w.Retry()
+	case worker.GiveUp:
+		a.Done = w.GiveUp(c.Resource)
+	case worker.Resync, worker.Confirm:
+		w.Resync(c.Action == worker.Confirm)
 	}
+	return a
+}
+
+type delivery struct{ *pusher.Pusher }
+
+func (w delivery) run(ctx, closing context.Context) error {
+	defer w.Close(closing) // Run waits only briefly for a store that is away
+	return w.Run(ctx)
+}
+
+// drain asks for time, since a request to a subscriber cannot be recalled.
+func (w delivery) drain() bool {
+	w.Stop()
+	return true
+}
+
+func (w delivery) answer(ctx context.Context, c worker.Command) answer {
+	a := answer{Push: new(w.Status(ctx)), Error: textOf(w.Err()), Done: c.Action != ""}
+	switch c.Action {
+	case worker.Retry:
+		w.Retry()
+	case worker.GiveUp:
+		a.Done = w.GiveUp(c.Resource)
+	}
+	return a
 }

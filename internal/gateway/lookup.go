@@ -45,14 +45,14 @@ type Holding struct {
 }
 
 // Lookup finds a resource by any of its identifiers.
-func (g *Gateway) Lookup(ctx context.Context, uri string) (Lookup, error) {
-	cfg, result := g.Config(), Lookup{URI: uri, Found: []Found{}}
-	store, err := g.readyStore()
+func (o *Operator) Lookup(ctx context.Context, uri string) (Lookup, error) {
+	cfg, result := o.current.config(), Lookup{URI: uri, Found: []Found{}}
+	store, err := o.current.readyStore()
 	if err != nil {
 		return result, err
 	}
 	for _, collection := range slices.Sorted(maps.Keys(cfg.Collections)) {
-		f, err := g.find(ctx, collection, uri)
+		f, err := o.find(ctx, collection, uri)
 		if err != nil {
 			return result, err
 		} else if f == nil {
@@ -79,8 +79,8 @@ func (g *Gateway) Lookup(ctx context.Context, uri string) (Lookup, error) {
 	return result, nil
 }
 
-func (g *Gateway) find(ctx context.Context, collection, uri string) (*bridge.Fragment, error) {
-	log, err := g.conn.Log(ctx, collection)
+func (o *Operator) find(ctx context.Context, collection, uri string) (*bridge.Fragment, error) {
+	log, err := o.conn.Log(ctx, collection)
 	if err != nil {
 		return nil, err
 	}

@@ -11,15 +11,15 @@ import (
 	"github.com/sdgate/sdgate/internal/config"
 )
 
-func natsOptions(env config.Env, logger *slog.Logger) (bridge.Options, error) {
+func connect(env config.Env, logger *slog.Logger) (*bridge.Conn, error) {
 	n := env.NATS
 	options := bridge.Options{URL: n.URL, Replicas: n.Replicas, Dir: env.DataDir, MaxPayload: n.MaxPayload, Logger: logger}
 	if n.URL == "" {
-		return options, nil
+		return bridge.Connect(options)
 	}
 	for variable, path := range map[string]string{"CREDS": n.Creds, "CA": n.CA, "CERT": n.Cert, "KEY": n.Key} {
 		if _, err := os.Stat(path); path != "" && err != nil {
-			return options, fmt.Errorf("SDGATE_NATS_%s: %w", variable, err)
+			return nil, fmt.Errorf("SDGATE_NATS_%s: %w", variable, err)
 		}
 	}
 	add := func(setting string, option nats.Option) {
@@ -32,5 +32,5 @@ func natsOptions(env config.Env, logger *slog.Logger) (bridge.Options, error) {
 	add(n.Token, nats.Token(n.Token))
 	add(n.CA, nats.RootCAs(n.CA))
 	add(n.Cert, nats.ClientCert(n.Cert, n.Key))
-	return options, nil
+	return bridge.Connect(options)
 }

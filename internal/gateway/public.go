@@ -1,41 +1,39 @@
 package gateway
 
 import (
+	"log/slog"
 	"net/http"
 
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/feeds"
 	"github.com/sdgate/sdgate/internal/receiver"
 )
 
-// Handler returns the routes of the public port: the push endpoint and the pull feeds.
-func (g *Gateway) Handler() http.Handler {
-	mux := http.NewServeMux()
-	push := func(w http.ResponseWriter, r *http.Request) { g.currentReceiver().ServeHTTP(w, r) }
-	mux.HandleFunc("POST /push/{collection}", push)
-	mux.HandleFunc("POST /push/{collection}/{$}", push)
-	pull := feeds.Handler(g.conn, g.Config, g.refilling, g.env.DataDir, g.logger)
-	mux.Handle("/sdshare", pull)
-	mux.Handle("/sdshare/", pull)
-
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Until the store has been read, a collection with a broken definition would look unknown.
-		if g.currentReceiver() == nil {
-			w.Header().Set("Retry-After", "1")
-			http.Error(w, "not ready: "+textOf(g.Ready()), http.StatusServiceUnavailable)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	})
+// public is what a replica with the server role offers: the push endpoint and the pull feeds.
+type public struct {
+	http.ServeMux
+	receiver *receiver.Receiver
 }
 
-func (g *Gateway) refilling(collection string) bool {
-	status := g.currentReceiver().Status(collection)
-	return status != nil && status.Warning != ""
+func newPublic(env config.Env, conn *bridge.Conn, current *current, logger *slog.Logger) *public {
+	store := current.Get().store
+	p := &public{receiver: receiver.New(env, conn, store, logger)}
+	p.Handle("POST /push/{collection}", p.receiver)
+	p.Handle("POST /push/{collection}/{$}", p.receiver)
+	pull := feeds.Handler(conn, store, current.config, env.DataDir, logger)
+	p.Handle("/sdshare", pull)
+	p.Handle("/sdshare/", pull)
+	return p
 }
 
-// currentReceiver returns nil until the first configuration is in force, and without the server role.
-func (g *Gateway) currentReceiver() *receiver.Receiver {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.receiver
+// ServeHTTP serves the public port. Until the store has been read it answers 503, since a
+// collection with a broken definition would look unknown.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if public := g.current.Get().public; public != nil {
+		public.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Retry-After", "1")
+	http.Error(w, "not ready: "+textOf(g.Ready()), http.StatusServiceUnavailable)
 }

@@ -64,9 +64,10 @@ func (r *reloadRig) run() {
 	})
 }
 
-func (r *reloadRig) running() (workers map[string]*worker) {
-	r.locked(func() { workers = maps.Clone(r.workers) })
-	return workers
+func (r *reloadRig) running() map[string]*running {
+	r.workers.mu.Lock()
+	defer r.workers.mu.Unlock()
+	return maps.Clone(r.workers.running)
 }
 
 func TestAReloadLeavesUntouchedWorkersAlone(t *testing.T) {
@@ -93,8 +94,8 @@ func TestAReloadLeavesUntouchedWorkersAlone(t *testing.T) {
 	sdtest.Converge(t, r.source.State, steady.State)
 	sdtest.Converge(t, func() map[string]string { return map[string]string{sdtest.Resource(2): "second"} }, after.State)
 
-	for _, name := range []string{pollJob("things"), pushJob("steady", "things")} {
-		if w := first[name]; r.running()[name] != w || w.isStopping() {
+	for _, name := range []string{originJob("things"), pushJob("steady", "things")} {
+		if w := first[name]; r.running()[name] != w || w.stopping {
 			t.Errorf("%s was interrupted", name)
 		}
 	}
@@ -108,12 +109,12 @@ func TestAReloadLeavesUntouchedWorkersAlone(t *testing.T) {
 
 // reload does what Run does on a change, without its wait, and goes on until done.
 func (r *reloadRig) reload(what string, done func() bool) {
-	r.apply(r.loader.Load())
+	r.apply(r.reloader.Load())
 	sdtest.Eventually(r.t, what, func() bool {
 		for {
 			select {
-			case w := <-r.exits:
-				r.forget(w)
+			case w := <-r.workers.exits:
+				r.workers.forget(w)
 			default:
 				r.renew(r.t.Context())
 				return done()
@@ -125,7 +126,7 @@ func (r *reloadRig) reload(what string, done func() bool) {
 // Not parallel, since it counts the goroutines of the whole process.
 func TestAHundredReloadsLeakNothing(t *testing.T) {
 	r, subscriber := newReloadRig(t), sdtest.NewSubscriber(t)
-	if err := r.openStore(t.Context()); err != nil {
+	if err := r.start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	// Each reload restarts the poller and replaces the subscriber, and waits for both to work.
@@ -138,7 +139,7 @@ func TestAHundredReloadsLeakNothing(t *testing.T) {
 			})
 		}
 		r.write("")
-		r.reload("every worker to end", func() bool { return len(r.workers) == 0 })
+		r.reload("every worker to end", func() bool { return len(r.running()) == 0 })
 	}
 	reloads(0, 1) // the server's goroutines for the log are no leak
 	baseline := goleak.IgnoreCurrent()

@@ -2,13 +2,17 @@ package gateway
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/sdgate/sdgate/internal/receiver"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/pusher"
 	"github.com/sdgate/sdgate/state"
@@ -23,9 +27,8 @@ const (
 
 // question is put to the worker of a job, on whichever replica it runs.
 type question struct {
-	Job      string `json:"job,omitempty"`
-	Order    order  `json:"order,omitempty"`
-	Resource string `json:"resource,omitempty"` // to give up on
+	Job string `json:"job,omitempty"`
+	worker.Command
 
 	// Received asks instead how a collection is received, which every server does.
 	Received string `json:"received,omitempty"`
@@ -35,41 +38,56 @@ type question struct {
 type answer struct {
 	Replica string           `json:"replica,omitempty"`
 	Error   string           `json:"error,omitempty"` // why the worker fails, or cannot be asked
-	Done    bool             `json:"done,omitempty"`  // the order applied
+	Done    bool             `json:"done,omitempty"`  // the command applied
 	Poll    *poller.Status   `json:"poll,omitempty"`
 	Push    *pusher.Status   `json:"push,omitempty"`
 	Receive *receiver.Status `json:"receive,omitempty"`
 }
 
+// replicas is this replica's line to all of them, itself included.
+type replicas struct {
+	name    string
+	nc      *nats.Conn
+	current *current
+	workers *supervisor
+}
+
+// replicaName is new at every start, and fit for a subject.
+func replicaName() string {
+	host, _ := os.Hostname() // the name is only less telling without it
+	host, _, _ = strings.Cut(host, ".")
+	return strings.Join(append(strings.Fields(host), strings.ToLower(rand.Text()[:6])), "-")
+}
+
 // listen starts answering other replicas. A nudge means that the leases have changed.
-func (g *Gateway) listen() (nudges <-chan struct{}, stop func(), err error) {
-	nc, pending := g.conn.JetStream().Conn(), make(chan struct{}, 1)
-	nudged, err := nc.Subscribe(nudgeSubject, func(msg *nats.Msg) {
-		if string(msg.Data) != g.replica && len(pending) == 0 {
+func (r *replicas) listen() (nudges <-chan struct{}, stop func(), err error) {
+	pending := make(chan struct{}, 1)
+	nudged, err := r.nc.Subscribe(nudgeSubject, func(msg *nats.Msg) {
+		if string(msg.Data) != r.name && len(pending) == 0 {
 			pending <- struct{}{}
 		}
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	asked, err := nc.Subscribe(replicaSubject+g.replica, func(msg *nats.Msg) { go g.reply(msg, nc.MaxPayload()) })
+	asked, err := r.nc.Subscribe(replicaSubject+r.name, func(msg *nats.Msg) { go r.reply(msg) })
 	return pending, func() { _, _ = nudged.Unsubscribe(), asked.Unsubscribe() }, err
 }
 
 // nudge has the other replicas renew now. If it is lost, they do so a moment later.
-func (g *Gateway) nudge() { _ = g.conn.JetStream().Conn().Publish(nudgeSubject, []byte(g.replica)) }
+func (r *replicas) nudge() { _ = r.nc.Publish(nudgeSubject, []byte(r.name)) }
 
 // reply says nothing if it cannot, which the asker reports.
-func (g *Gateway) reply(msg *nats.Msg, limit int64) {
+func (r *replicas) reply(msg *nats.Msg) {
 	var q question
 	if json.Unmarshal(msg.Data, &q) != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout/2)
 	defer cancel()
-	a := g.answer(ctx, q)
+	a := r.answer(ctx, q)
 	data, _ := json.Marshal(a)
-	for int64(len(data)) > limit && a.shorten() {
+	for int64(len(data)) > r.nc.MaxPayload() && a.shorten() {
 		data, _ = json.Marshal(a)
 	}
 	_ = msg.Respond(data)
@@ -100,14 +118,14 @@ func (ask asker) holder(ctx context.Context, share state.Share, q question) answ
 	return ask(ctx, holder, q)
 }
 
-func (g *Gateway) askReplica(ctx context.Context, replica string, q question) (a answer) {
+func (r *replicas) ask(ctx context.Context, replica string, q question) (a answer) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	if replica == g.replica {
-		return g.answer(ctx, q)
+	if replica == r.name {
+		return r.answer(ctx, q)
 	}
 	data, _ := json.Marshal(q) // strings cannot fail
-	msg, err := g.conn.JetStream().Conn().RequestWithContext(ctx, replicaSubject+replica, data)
+	msg, err := r.nc.RequestWithContext(ctx, replicaSubject+replica, data)
 	if err == nil {
 		err = json.Unmarshal(msg.Data, &a)
 	}
@@ -117,21 +135,29 @@ func (g *Gateway) askReplica(ctx context.Context, replica string, q question) (a
 	return a
 }
 
-func (g *Gateway) answer(ctx context.Context, q question) answer {
-	var w *worker
-	g.locked(func() { w = g.workers[q.Job] })
-	a := answer{Replica: g.replica}
-	switch r := g.currentReceiver(); {
-	case q.Received != "" && r != nil:
-		a.Receive = r.Status(q.Received)
-		return a
-	case w == nil:
-		return a // between two workers
-	case w.poller != nil:
-		a.Poll = new(w.poller.Status())
-	default:
-		a.Push = new(w.pusher.Status(ctx))
+// askOnlyThis leaves the other replicas' answers blank.
+func (r *replicas) askOnlyThis(ctx context.Context, replica string, q question) answer {
+	if replica != r.name {
+		return answer{}
 	}
-	a.Error, a.Done = textOf(w.trouble.err()), q.Order != "" && w.obey(q)
+	return r.answer(ctx, q)
+}
+
+// answer is blank, but for the replica, between two workers.
+func (r *replicas) answer(ctx context.Context, q question) (a answer) {
+	if w := r.workers.get(q.Job); w != nil {
+		a = w.answer(ctx, q.Command)
+	} else if public := r.current.Get().public; public != nil {
+		a.Receive = public.receiver.Status(q.Received)
+	}
+	a.Replica = r.name
 	return a
+}
+
+// textOf returns an error's text, or "" for nil.
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
 }

@@ -70,34 +70,27 @@ type ConfigStatus struct {
 }
 
 // Status asks every worker, wherever it runs.
-func (g *Gateway) Status(ctx context.Context) Status { return g.status(ctx, g.askReplica) }
+func (g *Gateway) Status(ctx context.Context) Status { return g.status(ctx, g.replicas.ask) }
 
 // LocalStatus asks no other replica. It lists all that is configured, but only what
 // runs here has figures, and a Replica or Servers. Its Healthy says nothing of the rest.
 func (g *Gateway) LocalStatus(ctx context.Context) Status {
-	return g.status(ctx, func(ctx context.Context, replica string, q question) answer {
-		if replica != g.replica {
-			return answer{}
-		}
-		return g.answer(ctx, q)
-	})
+	return g.status(ctx, g.replicas.askOnlyThis)
 }
 
 func (g *Gateway) status(ctx context.Context, ask asker) Status {
-	var cfg *config.Config
-	var share state.Share
-	s := Status{Time: time.Now().UTC(), Replica: g.replica, Error: textOf(g.Ready())}
-	g.locked(func() { cfg, s.Config.Loaded, share = g.config, g.loaded, g.share })
-	s.Replicas = append([]string{}, share.Replicas...)
-	s.describe(cfg)
+	k := g.current.Get()
+	s := Status{Time: time.Now().UTC(), Replica: g.replicas.name, Error: textOf(g.Ready()), Config: ConfigStatus{Loaded: k.loaded}}
+	s.Replicas = append([]string{}, k.share.Replicas...)
+	s.describe(k.config)
 
 	var asking errgroup.Group
 	asking.SetLimit(64)
 	for i := range s.Collections {
-		asking.Go(func() error { s.Collections[i].fill(ctx, ask, share); return nil })
+		asking.Go(func() error { s.Collections[i].fill(ctx, ask, k.share); return nil })
 	}
 	for i := range s.Deliveries {
-		asking.Go(func() error { s.Deliveries[i].fill(ctx, ask, share); return nil })
+		asking.Go(func() error { s.Deliveries[i].fill(ctx, ask, k.share); return nil })
 	}
 	_ = asking.Wait()
 
@@ -115,8 +108,8 @@ func (s *Status) describe(cfg *config.Config) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Collections)) {
 		c := CollectionStatus{Name: name, Served: cfg.Collections[name].Serve != nil}
-		if poll := cfg.Collections[name].Poll; poll != nil {
-			c.Source = iri.Public(poll.URL)
+		if o := cfg.Collections[name].Origin(); o != nil {
+			c.Source = o.Source()
 		}
 		s.Collections = append(s.Collections, c)
 	}
@@ -133,7 +126,7 @@ func (c *CollectionStatus) fill(ctx context.Context, ask asker, share state.Shar
 		c.fillReceived(ctx, ask, share.Replicas)
 		return
 	}
-	a := ask.holder(ctx, share, question{Job: pollJob(c.Name)})
+	a := ask.holder(ctx, share, question{Job: originJob(c.Name)})
 	if c.Replica, c.Error = a.Replica, a.Error; a.Poll != nil {
 		c.Status = *a.Poll
 	}

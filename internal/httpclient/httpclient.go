@@ -4,8 +4,6 @@ package httpclient
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -14,21 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 )
-
-// Settings is the client block of a source or subscriber, with its secrets resolved.
-type Settings struct {
-	URL     string
-	Headers map[string]string
-	Timeout time.Duration
-
-	Username, Password string // basic authentication
-	Bearer             string
-	OAuth2             *OAuth2
-
-	CA, Cert, Key string // in PEM
-}
 
 // Client is an HTTP client for one source or subscriber.
 type Client struct {
@@ -47,7 +31,7 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	if err != nil || u.Host == "" {
 		return nil, errors.New("the URL cannot be read; it starts with http:// or https://")
 	}
-	config, err := s.TLS()
+	config, err := s.TLS.config()
 	if err != nil {
 		return nil, err
 	}
@@ -59,16 +43,16 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	t.away.TLSClientConfig.Certificates = nil
 
 	password, _ := u.User.Password()
-	user, password := cmp.Or(s.Username, u.User.Username()), cmp.Or(s.Password, password)
+	user, password := cmp.Or(s.Auth.Basic.Username, u.User.Username()), cmp.Or(s.Auth.Basic.Password, password)
 	basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
-	secrets := append(secretsIn(u), password, s.Bearer)
-	if s.Bearer != "" {
-		t.headers.Set("Authorization", "Bearer "+s.Bearer)
+	secrets := append(secretsIn(u), password, s.Auth.Bearer)
+	if s.Auth.Bearer != "" {
+		t.headers.Set("Authorization", "Bearer "+s.Auth.Bearer)
 	} else if user != "" || password != "" {
 		t.headers.Set("Authorization", "Basic "+basic)
 		secrets = append(secrets, basic)
 	}
-	if o := s.OAuth2; o != nil {
+	if o := s.Auth.OAuth2; o != nil {
 		t.tokens, secrets = newTokens(*o, t.home), append(secrets, o.ClientSecret)
 	}
 	for name, value := range s.Headers {
@@ -77,25 +61,6 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	}
 	u.User = nil
 	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets), tokens: t.tokens}, nil
-}
-
-// TLS returns the TLS configuration, or says what is wrong with it.
-func (s Settings) TLS() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if s.CA != "" {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM([]byte(s.CA)) {
-			return nil, errors.New("ca holds no certificate in PEM; for a file, write ${file:PATH}")
-		}
-	}
-	if s.Cert != "" || s.Key != "" {
-		pair, err := tls.X509KeyPair([]byte(s.Cert), []byte(s.Key))
-		if err != nil {
-			return nil, fmt.Errorf("cert and key are not a pair in PEM; for a file, write ${file:PATH}: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 // secretsIn returns a URL's password and query values, in each form that a server may echo.

@@ -1,6 +1,7 @@
 package httpclient
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -80,8 +81,8 @@ func basic(pair string) string { return "Basic " + base64.StdEncoding.EncodeToSt
 func TestCredentialsGoOnlyToTheConfiguredOrigin(t *testing.T) {
 	home, away := serve(t, nil), serve(t, nil)
 	for credentials, settings := range map[string]Settings{
-		"Bearer token":     {URL: home.URL, Bearer: "token"},
-		basic("user:pass"): {URL: home.URL, Username: "user", Password: "pass"},
+		"Bearer token":     {URL: home.URL, Auth: Auth{Bearer: "token"}},
+		basic("user:pass"): {URL: home.URL, Auth: Auth{Basic: Basic{"user", "pass"}}},
 		basic("user:p@ss"): {URL: strings.Replace(home.URL, "//", "//user:p%40ss@", 1)},
 		"key":              {URL: home.URL, Headers: map[string]string{"x-key": "key"}},
 	} {
@@ -145,14 +146,14 @@ func TestOwnCAAndClientCertificate(t *testing.T) {
 	config.ClientCAs.AppendCertsFromPEM([]byte(cert))
 	home, away := serve(t, config), serve(t, config)
 
-	c := newClient(t, Settings{URL: home.URL, CA: ca, Cert: cert, Key: key})
+	c := newClient(t, Settings{URL: home.URL, TLS: TLS{CA: ca, Cert: cert, Key: key}})
 	for address, want := range map[string]string{home.URL: "certificate", home.redirectTo(away.URL): ""} {
 		if got, err := get(c, address); err != nil || got != want {
 			t.Errorf("%s saw %q (%v), want %q", address, got, err, want)
 		}
 	}
 	for _, trusted := range []string{"", cert} {
-		if _, err := get(newClient(t, Settings{URL: home.URL, CA: trusted}), home.URL); err == nil || !strings.Contains(err.Error(), "x509") {
+		if _, err := get(newClient(t, Settings{URL: home.URL, TLS: TLS{CA: trusted}}), home.URL); err == nil || !strings.Contains(err.Error(), "x509") {
 			t.Errorf("a server of an unknown authority gave the error %v", err)
 		}
 	}
@@ -161,9 +162,10 @@ func TestOwnCAAndClientCertificate(t *testing.T) {
 func TestBadSettingsAreNamedWithoutTheirSecrets(t *testing.T) {
 	for cause, settings := range map[string]Settings{
 		"URL cannot be read":      {URL: "http://user:secret@localhost:port"},
-		"ca holds no certificate": {CA: "secret"},
-		"not a pair":              {Key: "secret"},
+		"ca holds no certificate": {TLS: TLS{CA: "secret"}},
+		"not a pair":              {TLS: TLS{Key: "secret"}},
 	} {
+		settings.URL = cmp.Or(settings.URL, "http://localhost")
 		if _, err := New(settings, 1, nil); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got the error %v, want one that says %q", err, cause)
 		}
@@ -172,18 +174,19 @@ func TestBadSettingsAreNamedWithoutTheirSecrets(t *testing.T) {
 
 func TestEchoedSecretsAreRedacted(t *testing.T) {
 	for secret, settings := range map[string]Settings{
-		"the-token":                       {Bearer: "the-token"},
-		"the-password":                    {Username: "user", Password: "the-password"},
-		basic("user:abc")[len("Basic "):]: {Username: "user", Password: "abc"},
+		"the-token":                       {Auth: Auth{Bearer: "the-token"}},
+		"the-password":                    {Auth: Auth{Basic: Basic{"user", "the-password"}}},
+		basic("user:abc")[len("Basic "):]: {Auth: Auth{Basic: Basic{"user", "abc"}}},
 		"the-key":                         {Headers: map[string]string{"Authorization": "Token the-key"}},
 		"in/url":                          {URL: "http://user:in%2Furl@localhost"},
 		"token-as-user":                   {URL: "http://token-as-user@localhost"},
-		"overridden":                      {URL: "http://user:overridden@localhost", Username: "u", Password: "other"},
+		"overridden":                      {URL: "http://user:overridden@localhost", Auth: Auth{Basic: Basic{"u", "other"}}},
 		"a b/c":                           {URL: "http://localhost?key=a%20b/c&x=1"},
 		"a%20b/c":                         {URL: "http://localhost?key=a%20b/c&x=1"},
 		"a+b%2Fc":                         {URL: "http://localhost?key=a%20b/c&x=1"},
 		"bare-key":                        {URL: "http://localhost?bare-key&x=1"},
 	} {
+		settings.URL = cmp.Or(settings.URL, "http://localhost")
 		if got := newClient(t, settings).Redact(fmt.Sprintf("user 1 sent <%s>", secret)); got != "user 1 sent <[redacted]>" {
 			t.Errorf("got %q", got)
 		}

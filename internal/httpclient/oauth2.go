@@ -17,13 +17,6 @@ import (
 	"github.com/sdgate/sdgate/internal/iri"
 )
 
-// OAuth2 is the settings of the client credentials grant.
-type OAuth2 struct {
-	TokenURL, ClientID, ClientSecret string
-	Scopes                           []string
-	Audience                         string
-}
-
 // tokens gets an access token, and another when that expires or is refused.
 type tokens struct {
 	grant    clientcredentials.Config

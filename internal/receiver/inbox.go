@@ -5,26 +5,28 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/worker"
+	"github.com/sdgate/sdgate/state"
 )
 
 const (
-	// patience is how long a push may wait for its turn at the log.
-	patience = 15 * time.Second
-	// tendEvery is how often an idle inbox reads what other replicas have appended.
-	tendEvery = 2 * time.Second
+	// queueTimeout is how long a push may wait for its turn at the log.
+	queueTimeout = 15 * time.Second
+	// refreshEvery is how often an idle inbox reads what other replicas have appended.
+	refreshEvery = 2 * time.Second
 )
 
 // inbox appends to one collection's log. Pushes that arrive while one append is being
 // synced all go into the next.
 type inbox struct {
-	*Receiver
+	conn       *bridge.Conn
+	store      *state.Store
 	collection string
 	logger     *slog.Logger
-	parcels    chan *parcel
+	pushes     chan *push
 	stop       func()
 	stopped    <-chan struct{}
 
@@ -35,12 +37,11 @@ type inbox struct {
 	turns  *turns
 	marked time.Time
 
-	statusMu sync.Mutex
-	status   Status
+	status worker.Shared[Status]
 }
 
-// parcel is the fragments of one push.
-type parcel struct {
+// push is the fragments of one request.
+type push struct {
 	fragments []*bridge.Fragment
 	abandoned func() error
 	done      chan *refusal
@@ -49,8 +50,8 @@ type parcel struct {
 func (r *Receiver) openInbox(collection string) *inbox {
 	ctx, stop := context.WithCancel(context.Background())
 	in := &inbox{
-		Receiver: r, collection: collection, logger: r.logger.With("collection", collection),
-		parcels: make(chan *parcel), stop: stop, stopped: ctx.Done(),
+		conn: r.conn, store: r.store, collection: collection, logger: r.logger.With("collection", collection),
+		pushes: make(chan *push), stop: stop, stopped: ctx.Done(),
 	}
 	r.running.Go(func() { in.run(ctx) })
 	return in
@@ -58,11 +59,11 @@ func (r *Receiver) openInbox(collection string) *inbox {
 
 // deliver returns nil once the fragments are on disk.
 func (in *inbox) deliver(ctx context.Context, fragments []*bridge.Fragment) *refusal {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queueTimeout)
 	defer cancel()
-	p := &parcel{fragments, ctx.Err, make(chan *refusal, 1)}
+	p := &push{fragments, ctx.Err, make(chan *refusal, 1)}
 	select {
-	case in.parcels <- p:
+	case in.pushes <- p:
 		// Answering sooner would let the sender go on, and its next state could be overtaken by this.
 		return <-p.done
 	case <-ctx.Done():
@@ -75,45 +76,44 @@ func (in *inbox) deliver(ctx context.Context, fragments []*bridge.Fragment) *ref
 func (in *inbox) run(ctx context.Context) {
 	in.turns = takeTurns(in.conn, in.collection)
 	defer in.turns.close()
-	tend := time.NewTicker(tendEvery)
-	defer tend.Stop()
-	for in.tend(ctx); ; {
+	refresh := time.Tick(refreshEvery)
+	for in.refresh(ctx); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tend.C:
-			in.tend(ctx)
-		case first := <-in.parcels:
+		case <-refresh:
+			in.refresh(ctx)
+		case first := <-in.pushes:
 			in.turns.wait(ctx)
 			in.storeAll(ctx, first)
 		}
 	}
 }
 
-// gather adds the parcels that are waiting.
-func (in *inbox) gather(parcels []*parcel) []*parcel {
+// gather adds the pushes that are waiting.
+func (in *inbox) gather(pushes []*push) []*push {
 	for {
 		select {
-		case p := <-in.parcels:
-			parcels = append(parcels, p)
+		case p := <-in.pushes:
+			pushes = append(pushes, p)
 		default:
-			return parcels
+			return pushes
 		}
 	}
 }
 
-// storeAll appends parcels together, and tries again for as long as another replica gets in first.
-func (in *inbox) storeAll(ctx context.Context, parcels ...*parcel) {
+// storeAll appends pushes together, and tries again for as long as another replica gets in first.
+func (in *inbox) storeAll(ctx context.Context, pushes ...*push) {
 	err := bridge.ErrConflict
-	for conflicts := 0; errors.Is(err, bridge.ErrConflict) && len(parcels) > 0; conflicts++ {
+	for conflicts := 0; errors.Is(err, bridge.ErrConflict) && len(pushes) > 0; conflicts++ {
 		in.turns.ask(conflicts)
 		err = in.catchUp(ctx)
-		if parcels = in.gather(parcels); err == nil {
-			parcels = slices.DeleteFunc(parcels, in.refuseUnfit)
-			err = in.append(ctx, parcels)
+		if pushes = in.gather(pushes); err == nil {
+			pushes = slices.DeleteFunc(pushes, in.refuseInvalid)
+			err = in.append(ctx, pushes)
 		}
 	}
-	for _, p := range parcels {
+	for _, p := range pushes {
 		if err != nil {
 			p.done <- unavailable(err)
 		} else {
@@ -122,8 +122,8 @@ func (in *inbox) storeAll(ctx context.Context, parcels ...*parcel) {
 	}
 }
 
-// refuseUnfit answers a parcel that may not be stored, and reports whether it did.
-func (in *inbox) refuseUnfit(p *parcel) bool {
+// refuseInvalid answers a push that may not be stored, and reports whether it did.
+func (in *inbox) refuseInvalid(p *push) bool {
 	if err := p.abandoned(); err != nil {
 		p.done <- unavailable(err)
 		return true
@@ -137,13 +137,13 @@ func (in *inbox) refuseUnfit(p *parcel) bool {
 	return false
 }
 
-func (in *inbox) append(ctx context.Context, parcels []*parcel) error {
+func (in *inbox) append(ctx context.Context, pushes []*push) error {
 	var all []*bridge.Fragment
-	for _, p := range parcels {
+	for _, p := range pushes {
 		all = append(all, p.fragments...)
 	}
-	logged, err := in.writer.Append(ctx, news(all, in.log.ID(), in.writer.Holds))
+	logged, err := in.writer.Append(ctx, changesOf(all, in.log.ID(), in.writer.Holds))
 	in.behind = err != nil
-	in.update(func(s *Status) { s.Logged, s.Resources = s.Logged+logged, in.writer.Resources() })
+	in.status.Update(func(s *Status) { s.Logged, s.Resources = s.Logged+logged, in.writer.Resources() })
 	return err
 }

@@ -6,11 +6,8 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/state"
 )
-
-// received is the source in the cursor of a collection that is not polled. Such a cursor
-// only records how far the log has come, so that a loss is noticed.
-const received = "received"
 
 const lostWarning = "the log was recreated or rolled back, and a received collection cannot be rebuilt; have its senders push everything again, and then run sdgate resync with --confirm"
 
@@ -19,7 +16,7 @@ func (in *inbox) catchUp(ctx context.Context) (err error) {
 	if in.writer != nil && in.behind {
 		if err = in.writer.CatchUp(ctx); errors.Is(err, bridge.ErrLost) {
 			in.writer = nil
-			in.update(func(s *Status) { s.Warning = lostWarning })
+			in.status.Update(func(s *Status) { s.Warning = lostWarning })
 		}
 	}
 	if in.writer == nil {
@@ -51,18 +48,18 @@ func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
 	}
 	before := *c
 	switch err := in.log.Verify(ctx, c.Position); {
-	case errors.Is(err, bridge.ErrLost) || in.writer == nil && in.Status().Warning != "":
+	case errors.Is(err, bridge.ErrLost) || in.writer == nil && in.status.Get().Warning != "":
 		in.logger.Error(lostWarning)
 		c.Incomplete, c.Position = lostWarning, end
 	case err != nil:
 		return err
-	case c.Source != received:
+	case c.Source != state.Received:
 		c.Incomplete, c.Position = "", end
 	case end.Sequence > c.Position.Sequence:
 		c.Position = end
 	}
-	c.Source, in.marked = received, time.Now()
-	in.update(func(s *Status) { s.Warning = c.Incomplete })
+	c.Source, in.marked = state.Received, time.Now()
+	in.status.Update(func(s *Status) { s.Warning = c.Incomplete })
 	if *c == before {
 		return nil
 	}
@@ -72,14 +69,14 @@ func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
 	return nil // another replica has just done the same
 }
 
-// tend keeps the writer and the status current.
-func (in *inbox) tend(ctx context.Context) {
+// refresh keeps the writer and the status current.
+func (in *inbox) refresh(ctx context.Context) {
 	in.behind = true
 	err := in.catchUp(ctx)
-	if err == nil && time.Since(in.marked) > tendEvery/2 {
+	if err == nil && time.Since(in.marked) > refreshEvery/2 {
 		err = in.mark(ctx, in.writer.End())
 	}
-	in.update(func(s *Status) {
+	in.status.Update(func(s *Status) {
 		if s.Error = ""; err != nil {
 			s.Error = err.Error()
 		} else {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/origin/poll"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
@@ -119,7 +120,7 @@ func TestOnlyReceivedCollectionsTakePushes(t *testing.T) {
 	t.Parallel()
 	r := start(t, settings{})
 	r.post("open", strings.NewReader(feed())).want(t, http.StatusOK, "")
-	r.Configure(map[string]config.Collection{"things": {Receive: &config.Access{Token: token}}, "polled": {Poll: &config.Poll{}}})
+	r.Configure(map[string]config.Collection{"things": {Receive: &config.Access{Token: token}}, "polled": {Poll: &poll.Settings{}}})
 	for _, name := range []string{"open", "polled", "unknown"} {
 		r.post(name, strings.NewReader(feed())).want(t, http.StatusNotFound, name)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/origin/poll"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -51,7 +52,7 @@ func start(t *testing.T, s settings) *replica {
 	r.Configure(map[string]config.Collection{
 		"things": {Receive: &config.Access{Token: token}},
 		"open":   {Receive: &config.Access{Anonymous: true}},
-		"polled": {Poll: &config.Poll{}},
+		"polled": {Poll: &poll.Settings{}},
 	})
 	mux := http.NewServeMux()
 	mux.Handle("POST /push/{collection}", r)

@@ -31,28 +31,15 @@ type Refusal struct {
 // Status returns a collection's status, or nil if it is not received.
 func (r *Receiver) Status(collection string) *Status {
 	if in, _ := r.inbox(collection); in != nil {
-		return new(in.Status())
+		return new(in.status.Get())
 	}
 	return nil
-}
-
-// Status returns the inbox's status.
-func (in *inbox) Status() Status {
-	in.statusMu.Lock()
-	defer in.statusMu.Unlock()
-	return in.status
-}
-
-func (in *inbox) update(change func(*Status)) {
-	in.statusMu.Lock()
-	defer in.statusMu.Unlock()
-	change(&in.status)
 }
 
 // count takes in a push that was refused, or nil for one that was stored. A sender that
 // keeps trying the same is logged once.
 func (in *inbox) count(refused *refusal) {
-	in.update(func(s *Status) {
+	in.status.Update(func(s *Status) {
 		now := time.Now().UTC()
 		if refused == nil {
 			s.Accepted, s.LastAccepted = s.Accepted+1, now

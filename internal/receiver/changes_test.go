@@ -27,7 +27,7 @@ func TestNewsAreTheLastStateOfEachResource(t *testing.T) {
 			fragments = append(fragments, f)
 		}
 		var got []string
-		for _, f := range news(fragments, "log", func(id bridge.Identifier) bool { return strings.Contains(c.held, id.IRI) }) {
+		for _, f := range changesOf(fragments, "log", func(id bridge.Identifier) bool { return strings.Contains(c.held, id.IRI) }) {
 			got = append(got, string(f.Body))
 		}
 		if !slices.Equal(got, strings.Fields(c.want)) {
@@ -39,7 +39,7 @@ func TestNewsAreTheLastStateOfEachResource(t *testing.T) {
 func TestADeletionHitsALocatorThatCameJustBeforeIt(t *testing.T) {
 	locator := bridge.Identifier{Kind: bridge.SubjectLocator, IRI: "urn:a"}
 	deletion := sdshare.Deletion([]bridge.Identifier{{Kind: bridge.Resource, IRI: "urn:a"}}, sdshare.XTMType, prefix)
-	got := news([]*bridge.Fragment{{Identifiers: []bridge.Identifier{locator}}, deletion}, "log", func(bridge.Identifier) bool { return false })
+	got := changesOf([]*bridge.Fragment{{Identifiers: []bridge.Identifier{locator}}, deletion}, "log", func(bridge.Identifier) bool { return false })
 	if len(got) != 1 || !got[0].Deleted || got[0].Identifiers[0] != locator {
 		t.Errorf("got %d fragments, the first %+v", len(got), got[0])
 	}

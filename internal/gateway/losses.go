@@ -25,8 +25,8 @@ func clearRebuilt(ctx context.Context, store *state.Store, subscriber, collectio
 	}
 }
 
-func (g *Gateway) clearIncomplete(ctx context.Context, collection string) error {
-	store, err := g.readyStore()
+func (o *Operator) clearIncomplete(ctx context.Context, collection string) error {
+	store, err := o.current.readyStore()
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (g *Gateway) clearIncomplete(ctx context.Context, collection string) error 
 		}
 		c.Incomplete = ""
 		if err = store.SaveCursor(ctx, collection, c); err == nil {
-			g.logger.Info("taken as complete again, as asked", "collection", collection)
+			o.logger.Info("taken as complete again, as asked", "collection", collection)
 		}
 		if !errors.Is(err, bridge.ErrConflict) {
 			return err

@@ -7,9 +7,9 @@ import (
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
-// news returns the fewest of the fragments that leave a log as all of them in turn would.
+// changesOf returns the fewest of the fragments that leave a log as all of them in turn would.
 // So a repeated push that holds several states of a resource changes nothing.
-func news(fragments []*bridge.Fragment, log string, holds func(bridge.Identifier) bool) []*bridge.Fragment {
+func changesOf(fragments []*bridge.Fragment, log string, holds func(bridge.Identifier) bool) []*bridge.Fragment {
 	// What has been in this log has come round through other gateways. It goes first, or it
 	// would displace a newer state that arrived just before it.
 	fragments = slices.DeleteFunc(fragments, func(f *bridge.Fragment) bool { return slices.Contains(f.Via, log) })

@@ -1,0 +1,64 @@
+package config
+
+import (
+	"cmp"
+	"encoding/base64"
+	"mime"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/rdf"
+)
+
+// checks are what the tag "is" may name. Each returns the value to keep, and what is wrong
+// with it or "".
+var checks = map[string]func(text string) (value, problem string){
+	"":           func(text string) (string, string) { return text, unless(strings.TrimSpace(text) != "", "is empty") },
+	"anything":   func(text string) (string, string) { return text, "" },
+	"collection": func(text string) (string, string) { return text, "" }, // the decoder looks it up
+	"credential": func(text string) (string, string) {
+		text = strings.TrimSpace(text)
+		return text, cmp.Or(unless(text != "", "is empty"), unless(httpguts.ValidHeaderFieldValue(text), "holds a line break or a control character"))
+	},
+	"url": func(text string) (string, string) {
+		text = strings.TrimSpace(text)
+		u, err := url.Parse(text)
+		ok := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && !strings.Contains(text, " ")
+		return text, unless(ok, "must be a URL that starts with http:// or https://, with spaces and special characters percent-encoded")
+	},
+	"iri": func(text string) (string, string) {
+		text = strings.TrimSpace(text)
+		return text, unless(iri.IsAbsolute(text) && rdf.IsPlainIRI(text), "must be an absolute IRI, without spaces or angle brackets")
+	},
+	"mediaType": func(text string) (string, string) {
+		name, _, err := mime.ParseMediaType(text)
+		return text, unless(err == nil && strings.Contains(name, "/"), "must be media types, such as application/rdf+xml")
+	},
+	"host": func(text string) (string, string) {
+		text = strings.Trim(text, "[]")
+		ok := text != "" && (!strings.ContainsAny(text, ":/*@ ") || net.ParseIP(text) != nil)
+		return text, unless(ok, "must be whole host names, with no scheme, port or path")
+	},
+	"signingKeys": func(text string) (string, string) {
+		keys := strings.Fields(text) // a secret's file may hold several
+		ok := len(keys) > 0 && !slices.ContainsFunc(keys, isWeakKey)
+		return text, unless(ok, `must be whsec_ and at least 24 bytes in Base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+	},
+}
+
+func isWeakKey(key string) bool {
+	secret, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(key, "whsec_"))
+	return err != nil || len(secret) < 24
+}
+
+func unless(ok bool, problem string) string {
+	if ok {
+		return ""
+	}
+	return problem
+}
