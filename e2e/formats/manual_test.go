@@ -39,18 +39,13 @@ func TestTheManualsConfigurationsAreValid(t *testing.T) {
 
 func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 	t.Parallel()
-	code, home, files := examples(t, "go")[0], t.TempDir(), t.TempDir()
+	code, files := examples(t, "go")[0], t.TempDir()
 	if lines := strings.Count(code, "\n"); lines > 40 {
 		t.Errorf("the example has %d lines, want at most 40", lines)
 	}
-	sdtest.Must(t, os.WriteFile(filepath.Join(home, "main.go"), []byte(code), 0o600))
-	build := exec.Command("go", "build", "-o", "receiver", "main.go")
-	build.Dir = home
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("build the example: %v\n%s", err, out)
-	}
+	program := rig.BuildOutside(t, code)
 	address := freeAddress(t)
-	receiver := exec.Command(filepath.Join(home, "receiver"), address)
+	receiver := exec.Command(program, address)
 	receiver.Dir, receiver.Stderr = files, os.Stderr
 	sdtest.Must(t, receiver.Start())
 	t.Cleanup(func() { _, _ = receiver.Process.Kill(), receiver.Wait() })

@@ -120,18 +120,7 @@ func (f *refusal) write(w http.ResponseWriter) {
 	}
 	if f.entryID == "" {
 		http.Error(w, f.reason(), f.status)
-		return
+	} else {
+		sdshare.RefuseEntry(w, f.entryID, f.reason())
 	}
-	// The proposal wants the id and nothing else.
-	printable := func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return '?'
-		}
-		return r
-	}
-	w.Header().Set(sdshare.ReasonHeader, strings.Map(printable, f.reason()))
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(f.status)
-	_, _ = w.Write([]byte(f.entryID))
 }

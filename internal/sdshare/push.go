@@ -1,6 +1,7 @@
 package sdshare
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"strconv"
@@ -34,7 +35,7 @@ func PushEntry(f *fragment.Fragment) []byte {
 	out = appendIdentity(out, f)
 
 	open := func(out []byte) []byte {
-		return append(strictxml.AppendAttr(append(out, "<content"...), "type", f.MediaType), '>')
+		return append(strictxml.AppendAttr(append(out, "<content"...), "type", cmp.Or(f.MediaType, "application/octet-stream")), '>')
 	}
 	switch {
 	case SyntaxOf(f.MediaType).IsXML():

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"time"
 
@@ -18,6 +19,22 @@ import (
 // ReasonHeader says why an entry was refused, since the body may hold only its id.
 const ReasonHeader = "Sdgate-Reason"
 
+// RefuseEntry answers a push of which one entry cannot be applied. The proposal wants its id
+// and nothing else.
+func RefuseEntry(w http.ResponseWriter, id, reason string) {
+	printable := func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}
+	w.Header().Set(ReasonHeader, strings.Map(printable, fmt.Sprintf("%.500s", reason)))
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(http.StatusInternalServerError)
+	_, _ = io.WriteString(w, id)
+}
+
 // envelopeDepth is the feed, entry and content around a fragment.
 const envelopeDepth = 3
 
@@ -25,12 +42,12 @@ const envelopeDepth = 3
 type Pushed struct {
 	ID string
 	Document
+	Deleted bool  // a gateway says so
+	Problem error // why there is no Document
 
 	updated time.Time
 	via     []string
-	deleted bool   // another gateway says so
 	rebase  string // what a topic map's relative links resolve against
-	problem error
 }
 
 // inherited is what an element takes over from those around it.
@@ -70,7 +87,7 @@ func ReadPush(r io.Reader, address string, opts strictxml.Options) ([]*Pushed, e
 		switch {
 		case isPrefix(t.Name):
 			prefix = strictxml.Unwrap(s.Text())
-		case len(entries) > 0 && entries[len(entries)-1].problem != nil:
+		case len(entries) > 0 && entries[len(entries)-1].Problem != nil:
 			// The feed will be refused, so the rest need not be kept.
 		case t.Name.Is(atomNamespace, "entry"):
 			e := readPushed(s, in.at(&t))
@@ -113,22 +130,22 @@ func readPushed(s *strictxml.Scanner, in inherited) *Pushed {
 			}
 		case t.Name.Is(atomNamespace, "content"):
 			contents++
-			e.problem = e.readContent(s, t, in.at(&t))
+			e.Problem = e.readContent(s, t, in.at(&t))
 		case t.Name.Is(ownNamespace, "via"):
 			e.via = append(e.via, strings.TrimSpace(s.Text()))
 		case t.Name.Is(ownNamespace, "deleted"):
-			e.deleted = true
+			e.Deleted = true
 		default:
 			e.Identifiers = readIdentifier(s, t.Name, e.Identifiers)
 		}
 	}
 	switch e.Identifiers = distinct(e.Identifiers); {
 	case len(e.Identifiers) == 0:
-		e.problem = errors.New("the entry has no TopicSI, TopicSL, TopicII or resource")
+		e.Problem = errors.New("the entry has no TopicSI, TopicSL, TopicII or resource")
 	case contents == 0:
-		e.problem = errors.New("the entry has no content; a link is never fetched in its place")
+		e.Problem = errors.New("the entry has no content; a link is never fetched in its place")
 	case contents > 1:
-		e.problem = errors.New("the entry has more than one content")
+		e.Problem = errors.New("the entry has more than one content")
 	}
 	return e
 }
@@ -215,14 +232,14 @@ func (e *Pushed) decode(text string) (err error) {
 // Fragment checks the entry, and returns it ready to be logged.
 func (e *Pushed) Fragment() (f *fragment.Fragment, err error) {
 	d := e.Document
-	if err = e.problem; err == nil && e.rebase != "" {
+	if err = e.Problem; err == nil && e.rebase != "" {
 		d.Body, err = xtm.Rebase(d.Body, iri.WithoutUser(e.rebase))
 	}
 	if err != nil {
 		return nil, err
 	}
 	// XML of an unknown kind has no empty document, so a gateway marks its deletion.
-	if e.deleted && len(d.Body) == 0 {
+	if e.Deleted && len(d.Body) == 0 {
 		f = Deletion(d.Identifiers, d.MediaType, d.Prefix)
 	} else if f, err = d.Fragment(); err != nil {
 		return nil, err

@@ -57,17 +57,7 @@ type topic struct {
 	ids      []fragment.Identifier
 	elements []*strictxml.Node
 	roles    []*strictxml.Node // the associations that it plays a role in
-	merged   *topic            // the topic that this one turned out to be
-}
-
-func (t *topic) find() *topic {
-	for t.merged != nil {
-		if t.merged.merged != nil {
-			t.merged = t.merged.merged
-		}
-		t = t.merged
-	}
-	return t
+	merged   bool              // into another, which has its identifiers now
 }
 
 // newMap returns a map with nothing in it but its root.
@@ -129,7 +119,7 @@ func (m *Map) index() {
 			}
 		}
 	}
-	m.topics = slices.DeleteFunc(m.topics, func(t *topic) bool { return t.merged != nil })
+	m.topics = slices.DeleteFunc(m.topics, func(t *topic) bool { return t.merged })
 }
 
 // topicFor returns the topic with these identifiers, making or merging topics as needed.
@@ -143,7 +133,10 @@ func (m *Map) topicFor(ids ...fragment.Identifier) *topic {
 				t, known = known, t
 			}
 			t.ids, t.elements = append(t.ids, known.ids...), append(t.elements, known.elements...)
-			known.merged = t
+			known.merged = true
+			for _, moved := range known.ids {
+				m.byID[identityOf(moved)] = t
+			}
 		}
 	}
 	if t == nil {
@@ -159,12 +152,7 @@ func (m *Map) topicFor(ids ...fragment.Identifier) *topic {
 	return t
 }
 
-func (m *Map) lookup(id fragment.Identifier) *topic {
-	if t := m.byID[identityOf(id)]; t != nil {
-		return t.find()
-	}
-	return nil
-}
+func (m *Map) lookup(id fragment.Identifier) *topic { return m.byID[identityOf(id)] }
 
 // isBare reports whether the topic has no name, occurrence or role. A receiver takes
 // such a topic for a deletion, whatever its types.
