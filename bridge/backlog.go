@@ -78,7 +78,8 @@ func (l *Log) Seek(ctx context.Context, t time.Time) (Position, error) {
 	for low := uint64(1); err == nil && low <= high; {
 		probe := low + (high-low)/2
 		var m *message
-		if m, err = l.atOrAfter(ctx, probe); m != nil && m.Logged.Before(t) {
+		m, err = l.atOrAfter(ctx, probe)
+		if m != nil && m.Logged.Before(t) {
 			found, low = m.Position, m.Sequence+1
 		} else {
 			high = probe - 1

@@ -26,7 +26,8 @@ func TestBacklogCountsFragmentsAndNotSequences(t *testing.T) {
 	for i := range len(all) + 1 {
 		want := bridge.Backlog{Count: uint64(len(all) - i)}
 		got, err := r.Backlog(t.Context(), after)
-		if sdtest.Must(t, err); i < len(all) {
+		sdtest.Must(t, err)
+		if i < len(all) {
 			want.Oldest, after = all[i].Position.Logged, all[i].Position
 		}
 		if got.Count != want.Count || !got.Oldest.Equal(want.Oldest) {
@@ -61,7 +62,8 @@ func TestAnEmptyLogHasNoBacklogAndSeeksToItsBeginning(t *testing.T) {
 	backlog, err := r.Backlog(t.Context(), bridge.Position{})
 	sdtest.Must(t, err)
 	position, err := r.Seek(t.Context(), time.Now())
-	if sdtest.Must(t, err); backlog != (bridge.Backlog{}) || position != (bridge.Position{Log: r.ID()}) {
+	sdtest.Must(t, err)
+	if backlog != (bridge.Backlog{}) || position != (bridge.Position{Log: r.ID()}) {
 		t.Errorf("the backlog is %v and the position %v", backlog, position)
 	}
 }

@@ -53,7 +53,8 @@ func (b *batch) addFragment(f *Fragment, retired []Key) {
 }
 
 func (b *batch) add(subject string, m meta) {
-	if m.Logged = time.Now().UTC(); !m.Logged.After(b.logged) {
+	m.Logged = time.Now().UTC()
+	if !m.Logged.After(b.logged) {
 		m.Logged = b.logged.Add(1)
 	}
 	msg := b.log.encode(subject, m)

@@ -84,12 +84,14 @@ func Connect(opts Options) (_ *Conn, err error) {
 	}, opts.NATS...)
 
 	if opts.URL == "" {
-		if c.embedded, err = embed(opts, logger); err != nil {
+		c.embedded, err = embed(opts, logger)
+		if err != nil {
 			return nil, err
 		}
 		options = append(options, nats.InProcessServer(c.embedded.server), nats.PingInterval(time.Minute))
 	}
-	if c.nc, err = nats.Connect(opts.URL, options...); err == nil {
+	c.nc, err = nats.Connect(opts.URL, options...)
+	if err == nil {
 		c.js, err = jetstream.New(c.nc, jetstream.WithDefaultTimeout(requestTimeout))
 	}
 	if err != nil {
@@ -175,7 +177,8 @@ func (c *Conn) Stream(ctx context.Context, cfg jetstream.StreamConfig) (jetstrea
 		// No message has an id. With the default, a restart would read two minutes of them to look for ids.
 		cfg.Duplicates = 100 * time.Millisecond
 		cfg.Metadata = map[string]string{formatKey: strconv.Itoa(formatVersion)}
-		if stream, err = c.js.CreateStream(ctx, cfg); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		stream, err = c.js.CreateStream(ctx, cfg)
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			stream, err = c.js.Stream(ctx, cfg.Name) // another worker was first
 		}
 	}

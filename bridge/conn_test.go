@@ -76,7 +76,8 @@ func TestWaitsForAServerThatIsAway(t *testing.T) {
 	nats.Stop()
 	conn := connect(t, bridge.Options{URL: nats.URL})
 	err := conn.Check(t.Context())
-	if expectText(t, err, "NATS is unreachable"); errors.Is(err, bridge.ErrIncompatible) {
+	expectText(t, err, "NATS is unreachable")
+	if errors.Is(err, bridge.ErrIncompatible) {
 		t.Error("an absent server is called incompatible")
 	}
 	_, err = conn.Log(t.Context(), collection)
@@ -137,7 +138,8 @@ func TestStorageLimitIsExplainedAndLosesNothing(t *testing.T) {
 		var err error
 		accepted := 0
 		for accepted < len(all) {
-			if _, err = r.writer.Append(t.Context(), all[accepted:accepted+perAppend]); err != nil {
+			_, err = r.writer.Append(t.Context(), all[accepted:accepted+perAppend])
+			if err != nil {
 				break
 			}
 			accepted += perAppend

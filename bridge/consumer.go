@@ -83,7 +83,8 @@ func (c *consumer) pump(ctx context.Context, l *Log, messages jetstream.Messages
 		case <-ctx.Done():
 			return
 		}
-		if after = d.Sequence; d.err != nil {
+		after = d.Sequence
+		if d.err != nil {
 			return
 		}
 	}

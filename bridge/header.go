@@ -65,12 +65,14 @@ func appendQuoted(h []byte, text string) []byte { return strconv.AppendQuote(app
 func parseMeta(header string) (m meta, err error) {
 	h := &headerReader{rest: header}
 	m.Format = int(h.number(h.word()))
-	if m.Logged, err = time.Parse(time.RFC3339Nano, h.word()); err != nil {
+	m.Logged, err = time.Parse(time.RFC3339Nano, h.word())
+	if err != nil {
 		return m, err
 	}
 	state := h.word()
 	if state != liveWord && state != deletedWord {
-		if m.Control = state; state == "" {
+		m.Control = state
+		if state == "" {
 			return m, errHeader
 		}
 		return m, h.err
@@ -92,7 +94,8 @@ func parseMeta(header string) (m meta, err error) {
 			h.err = errHeader
 		}
 	}
-	if m.Fragment = f; len(f.Identifiers) == 0 {
+	m.Fragment = f
+	if len(f.Identifiers) == 0 {
 		return m, errHeader
 	}
 	return m, cmp.Or(err, h.err)

@@ -78,7 +78,8 @@ func (x *index) put(f *Fragment) {
 	for _, key := range x.sharing(ids) {
 		x.remove(key)
 	}
-	if x.records[own] = recordOf(f); !f.Deleted {
+	x.records[own] = recordOf(f)
+	if !f.Deleted {
 		x.live++
 	}
 	if len(ids) > 1 {

@@ -93,7 +93,8 @@ func (l *Log) Verify(ctx context.Context, p Position) error {
 	err := l.verify(ctx, p)
 	if errors.Is(err, ErrLost) && l.stream.CachedInfo().Config.Replicas > 1 {
 		// A deposed leader answers from its old state for a moment, so ask once more.
-		if err = retry.Sleep(ctx, 2*time.Second); err == nil {
+		err = retry.Sleep(ctx, 2*time.Second)
+		if err == nil {
 			err = l.verify(ctx, p)
 		}
 	}

@@ -74,7 +74,8 @@ func (r *Reader) next(ctx context.Context, deadline time.Time) (*message, error)
 		}
 		wait := checkEvery / 4
 		if r.Pending() == 0 {
-			if wait = min(wait, time.Until(deadline)); wait <= 0 {
+			wait = min(wait, time.Until(deadline))
+			if wait <= 0 {
 				return nil, nil
 			}
 		}
@@ -84,7 +85,8 @@ func (r *Reader) next(ctx context.Context, deadline time.Time) (*message, error)
 		}
 		if err != nil && ctx.Err() == nil {
 			r.Close()
-			if restarts++; restarts > 1 || errors.Is(err, ErrLost) {
+			restarts++
+			if restarts > 1 || errors.Is(err, ErrLost) {
 				return nil, fmt.Errorf("read log %s: %w", r.log.name, r.log.conn.Explain(err))
 			}
 		}
@@ -97,7 +99,8 @@ func (r *Reader) open(ctx context.Context) (err error) {
 	if err := r.log.Verify(ctx, r.position); err != nil {
 		return err
 	}
-	if r.consumer, err = r.log.consume(ctx, r.position.Sequence, r.headersOnly); err != nil {
+	r.consumer, err = r.log.consume(ctx, r.position.Sequence, r.headersOnly)
+	if err != nil {
 		return fmt.Errorf("read log %s: %w", r.log.name, r.log.conn.Explain(err))
 	}
 	r.delivered, r.pending, r.heard = 0, r.consumer.CachedInfo().NumPending, time.Now()
@@ -131,7 +134,8 @@ func (r *Reader) checkSilence(ctx context.Context) error {
 	if info.Delivered.Consumer < r.delivered {
 		return errBroken
 	}
-	if r.pending = info.NumPending + info.Delivered.Consumer - r.delivered; r.pending != 0 {
+	r.pending = info.NumPending + info.Delivered.Consumer - r.delivered
+	if r.pending != 0 {
 		// A message may be on its way, but not for long.
 		if time.Since(r.heard) > 3*checkEvery {
 			return errBroken

@@ -30,7 +30,8 @@ func TestReaderResumesFollowsAndSkipsControlMessages(t *testing.T) {
 
 	reader := r.Reader(after)
 	defer reader.Close()
-	if expectNext(t, reader, "c=1"); reader.Pending() != 1 {
+	expectNext(t, reader, "c=1")
+	if reader.Pending() != 1 {
 		t.Errorf("%d are pending, want 1", reader.Pending())
 	}
 	expectNext(t, reader, "d=1")

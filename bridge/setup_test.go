@@ -109,7 +109,8 @@ func (r *rig) read(after bridge.Position) (all []*bridge.Fragment) {
 	defer reader.Close()
 	for {
 		f, err := reader.Next(r.t.Context(), 0)
-		if sdtest.Must(r.t, err); f == nil {
+		sdtest.Must(r.t, err)
+		if f == nil {
 			return all
 		}
 		all = append(all, f)

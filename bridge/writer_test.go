@@ -123,7 +123,8 @@ func TestWritersThatTakeTurnsAgreeWithAModel(t *testing.T) {
 		r := writers[random.IntN(2)]
 		sdtest.Must(t, r.writer.CatchUp(t.Context()))
 		r.append(strings.Join(words, " "))
-		if r.expect(shorthand(model)); t.Failed() {
+		r.expect(shorthand(model))
+		if t.Failed() {
 			t.Fatalf("after %v", words)
 		}
 	}
@@ -225,7 +226,8 @@ func TestOneLogServesManyGoroutines(t *testing.T) {
 			w, err := r.Writer(t.Context())
 			for i := 0; i < 10 && err == nil; i++ {
 				batch := fragments(fmt.Sprintf("a%d-%d=1 b%[1]d-%d=1", worker, i))
-				if _, err = w.Append(t.Context(), batch); errors.Is(err, bridge.ErrConflict) {
+				_, err = w.Append(t.Context(), batch)
+				if errors.Is(err, bridge.ErrConflict) {
 					i, err = i-1, w.CatchUp(t.Context())
 				}
 				end, endErr := r.End(t.Context())

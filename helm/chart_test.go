@@ -136,7 +136,8 @@ func TestServicesSelectOnlyThePodsThatCanAnswer(t *testing.T) {
 				labels = at[map[string]string](t, all[key], "metadata.labels")
 			}
 			missing := at[map[string]string](t, all[service], "spec.selector")
-			if maps.DeleteFunc(missing, func(k, v string) bool { return labels[k] == v }); len(missing) == 0 {
+			maps.DeleteFunc(missing, func(k, v string) bool { return labels[k] == v })
+			if len(missing) == 0 {
 				got = append(got, key)
 			}
 		}

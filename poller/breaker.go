@@ -38,7 +38,8 @@ func (b *breaker) record(err error, isRetry bool) {
 	case unreachable || status >= http.StatusBadGateway || errors.Is(err, context.DeadlineExceeded):
 		b.outages++
 	}
-	if b.failures++; b.outages >= outageStreak || b.failures >= failureStreak || status == http.StatusTooManyRequests {
+	b.failures++
+	if b.outages >= outageStreak || b.failures >= failureStreak || status == http.StatusTooManyRequests {
 		b.tripped = err
 	}
 }

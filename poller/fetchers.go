@@ -123,7 +123,8 @@ func (f *fetchers) gather(first result) []result {
 	for _, r := range results {
 		f.room.Release(r.weight())
 		r.task.fetching = false
-		if f.busy--; r.isRetry {
+		f.busy--
+		if r.isRetry {
 			f.retrying--
 		}
 	}

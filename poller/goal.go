@@ -22,7 +22,8 @@ func (g *goal) update(reach time.Time, pages int, oldestNew time.Time, overlap t
 	case pages <= 1 || reach.Before(g.agreed):
 		g.agreed = reach
 	case !g.proposed.IsZero() && (oldestNew.IsZero() || !oldestNew.Before(g.proposed.Add(-overlap))):
-		if g.agreed = g.proposed; reach.Before(g.agreed) {
+		g.agreed = g.proposed
+		if reach.Before(g.agreed) {
 			g.agreed = reach
 		}
 	}

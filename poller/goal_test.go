@@ -25,7 +25,8 @@ func TestGoalAfterAWalk(t *testing.T) {
 		"the clock went behind the proposal": {10, 100, 50, 2, 0, 50},
 	} {
 		g := goal{agreed: at(c.agreed), proposed: at(c.proposed)}
-		if g.update(at(c.reach), c.pages, at(c.oldestNew), 30*time.Second); g != (goal{true, at(c.want), at(c.reach)}) {
+		g.update(at(c.reach), c.pages, at(c.oldestNew), 30*time.Second)
+		if g != (goal{true, at(c.want), at(c.reach)}) {
 			t.Errorf("%s: got %+v, want to agree on %s", name, g, at(c.want))
 		}
 	}

@@ -53,7 +53,8 @@ func TestResyncLeavesAloneWhatChangedAfterTheSnapshot(t *testing.T) {
 		r.PutAt(d, "new", h.at)
 		snapshot := offer(sdtest.RDFXML, reply(200, graph(a, "stale", b, "stale", c, "first")))
 		snapshot[b] = reply(410, "")
-		if r.answer(snapshot); h.polled {
+		r.answer(snapshot)
+		if h.polled {
 			r.settle()
 		}
 		if h.forgotten {
@@ -173,24 +174,24 @@ func gzipCutOff(body string) http.HandlerFunc {
 	return reply(200, string(packed[:len(packed)-8]), "Content-Encoding", "gzip")
 }
 
-func TestADoubtfulResyncStopsUntilItIsConfirmed(t *testing.T) {
-	type doubt struct {
+func TestASuspectResyncStopsUntilItIsConfirmed(t *testing.T) {
+	type objection struct {
 		answers          answers
 		want             string
 		changed, deleted int
 	}
-	together(t, map[string]doubt{
+	together(t, map[string]objection{
 		"over half": {offer(sdtest.RDFXML, reply(200, graph(a, "second"))), "2 of 3", 1, 2},
 		"no bytes":  {offer(nTriples, reply(200, "")), "3 of 3", 0, 3},
 		"no length": {offer(nTriples, unframed(twoLines)), "may be cut off", 2, 1},
-	}, func(t *testing.T, doubt doubt) {
+	}, func(t *testing.T, objection objection) {
 		r := loadedRig(t, a, b, c)
-		r.answer(doubt.answers)
+		r.answer(objection.answers)
 		stopped := r.resync(false).Stopped
-		r.expectText("the reason", stopped, doubt.want)
+		r.expectText("the reason", stopped, objection.want)
 		r.expectText("the reason", stopped, "sdgate resync things --confirm")
 		r.expectLogged(allFirst)
-		r.expectCounts(r.resync(true), doubt.changed, doubt.deleted)
+		r.expectCounts(r.resync(true), objection.changed, objection.deleted)
 	})
 }
 

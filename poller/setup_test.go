@@ -105,7 +105,8 @@ func (r *rig) poll() (pause time.Duration, err error) {
 func (r *rig) until(what string, done func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(sdtest.Patience); ; {
-		if _, r.err = r.poll(); done() {
+		_, r.err = r.poll()
+		if done() {
 			return
 		}
 		if time.Now().After(deadline) {

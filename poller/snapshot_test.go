@@ -137,7 +137,8 @@ func TestFirstLoadTakesTheNewestSnapshotAndGoesOnFromItsDate(t *testing.T) {
 		t.Errorf("the status is %+v", s)
 	}
 	r.restart()
-	if r.settle(); r.Requests("/new") != 1 || r.poller.Status().LastResync == nil {
+	r.settle()
+	if r.Requests("/new") != 1 || r.poller.Status().LastResync == nil {
 		t.Error("a restart forgot the first load")
 	}
 }
@@ -204,7 +205,8 @@ func TestChangesFlowDuringALongBuildButTheFirstLoadIsNotIn(t *testing.T) {
 	}
 	r.offerGraph(a, "first", b, "first")
 	r.poller.Retry()
-	if r.converge(); r.loadedAt() == 0 {
+	r.converge()
+	if r.loadedAt() == 0 {
 		t.Error("the first load is not marked as complete")
 	}
 }

@@ -34,7 +34,8 @@ func TestBadFeedIsNamedAndMovesNoCursor(t *testing.T) {
 		"never answers": {hang, "no complete answer within 2s (poll.timeout)"},
 	}, func(t *testing.T, f fault) {
 		r := newRig(t, sdtest.SourceOptions{})
-		if r.cfg.MaxPageBytes = 1 << 20; strings.Contains(f.want, "timeout") {
+		r.cfg.MaxPageBytes = 1 << 20
+		if strings.Contains(f.want, "timeout") {
 			r.cfg.Timeout = 2 * time.Second
 		}
 		r.PutAt(a, "1", past)
@@ -80,7 +81,8 @@ func TestSourceThatIsDownIsBackedOffFrom(t *testing.T) {
 		if n := r.Requests(); n > 50 {
 			t.Errorf("%d requests went to a source that is down", n)
 		}
-		if r.Intercept(nil); o.atLeast > time.Minute {
+		r.Intercept(nil)
+		if o.atLeast > time.Minute {
 			r.restart()
 		}
 		r.converge()

@@ -57,7 +57,8 @@ func TestAnAnswerThatBlamesNoEntryHoldsTheBatch(t *testing.T) {
 			r.requests(4)
 			pause, err := r.request()
 			expectPause(t, pause, c.pause)
-			if expectText(t, err, c.says, r.sub.URL); strings.Contains(fmt.Sprint(err), "hidden") {
+			expectText(t, err, c.says, r.sub.URL)
+			if strings.Contains(fmt.Sprint(err), "hidden") {
 				t.Errorf("the error shows a query: %v", err)
 			}
 			r.expectSent("!a=1 b=1", "!a=1 b=1", "!a=1 b=1", "!a=1 b=1", "!a=1 b=1")
@@ -119,7 +120,8 @@ func TestAnIDFromOutsideTheBatchHoldsIt(t *testing.T) {
 		r.answer(sdtest.Response{Status: 500, Body: id})
 		r.requests(3)
 		pause, err := r.request()
-		if expectText(t, err, id, says); pause < 8*firstPause {
+		expectText(t, err, id, says)
+		if pause < 8*firstPause {
 			t.Errorf("the fourth pause is only %s", pause)
 		}
 		r.expectSent("!a=1 b=1", "!a=1 b=1", "!a=1 b=1", "!a=1 b=1")
@@ -167,7 +169,8 @@ func TestAnOutageParksNothingAndIsNotHammered(t *testing.T) {
 			r.put(numbered(c.resources, "first"))
 			value := "first"
 			for n, paused := 0, time.Duration(0); paused < 10*time.Minute; n++ {
-				if paused += r.requests(1)[0]; n > 120 {
+				paused += r.requests(1)[0]
+				if n > 120 {
 					t.Fatalf("%d requests in %s", n, paused)
 				}
 				if c.changing {

@@ -136,7 +136,8 @@ func TestANewerStateReplacesAParkedOne(t *testing.T) {
 		t.Run(fmt.Sprint("due=", due), func(t *testing.T) {
 			r := newRig(t)
 			r.parkBad("a=bad b=1")
-			if r.put("a=2"); due {
+			r.put("a=2")
+			if due {
 				r.elapse()
 			}
 			r.catchUp()
@@ -178,7 +179,8 @@ func TestRetriesOfParkedResourcesHoldUpNoChange(t *testing.T) {
 	r.parkMany(parked)
 	r.requests(3)
 	r.put("new=1")
-	if r.catchUp(); r.sub.Requests() > parked {
+	r.catchUp()
+	if r.sub.Requests() > parked {
 		t.Errorf("the change waited for %d retries", r.sub.Requests()-1)
 	}
 }

@@ -55,7 +55,8 @@ func (s sender) send(ctx context.Context, entries []*entry) outcome {
 		id = namedID(resp.status, resp.header.Get("Content-Type"), resp.body)
 	}
 	o := judge(resp.status, id, entries)
-	if o.size = len(r.body); o.verdict != accepted {
+	o.size = len(r.body)
+	if o.verdict != accepted {
 		o.wait, o.err = retry.Asked(resp.header), s.describe(resp)
 	}
 	return o
@@ -90,7 +91,8 @@ func (s sender) describe(resp *response) error {
 	if sdshare.IsHTML(resp.header.Get("Content-Type")) {
 		said = textOfPage(said)
 	}
-	if said = strings.Join(strings.Fields(s.cfg.Redact(said+" "+resp.header.Get(sdshare.ReasonHeader))), " "); said != "" {
+	said = strings.Join(strings.Fields(s.cfg.Redact(said+" "+resp.header.Get(sdshare.ReasonHeader))), " ")
+	if said != "" {
 		text += fmt.Sprintf(": %.*q", maxExcerpt, said)
 	}
 	switch status := resp.status; {

@@ -98,7 +98,8 @@ func (l *Leases) change(ctx context.Context, edit func(*roster)) error {
 			err = l.store.update(ctx, rosterPath, r)
 		}
 		if errors.Is(err, bridge.ErrConflict) {
-			if err = retry.Sleep(ctx, rand.N(20*time.Millisecond)); err == nil {
+			err = retry.Sleep(ctx, rand.N(20*time.Millisecond))
+			if err == nil {
 				continue
 			}
 		}

@@ -116,7 +116,8 @@ func TestJobKeepsItsLeaseUntilItHasStopped(t *testing.T) {
 	joiner := f.join(time.Hour, all)
 	for range 3 {
 		share, err := slow.Renew(t.Context(), all, all)
-		if sdtest.Must(t, err); len(f.renew(joiner).Jobs) != 0 {
+		sdtest.Must(t, err)
+		if len(f.renew(joiner).Jobs) != 0 {
 			t.Fatalf("a job moved while it ran: %+v", share)
 		}
 	}

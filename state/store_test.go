@@ -67,7 +67,8 @@ func TestConcurrentUpdatesAreNeverLost(t *testing.T) {
 			for done := 0; done < 10; {
 				c, err := store.Cursor(t.Context(), "a")
 				c.Since++
-				if err = errors.Join(err, store.SaveCursor(t.Context(), "a", c)); errors.Is(err, bridge.ErrConflict) {
+				err = errors.Join(err, store.SaveCursor(t.Context(), "a", c))
+				if errors.Is(err, bridge.ErrConflict) {
 					continue
 				}
 				done++

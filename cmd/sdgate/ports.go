@@ -19,13 +19,15 @@ type ports struct {
 }
 
 func listen(env config.Env) (p ports, err error) {
-	if p.admin, err = net.Listen("tcp", env.AdminListen); err != nil {
+	p.admin, err = net.Listen("tcp", env.AdminListen)
+	if err != nil {
 		return p, fmt.Errorf("SDGATE_ADMIN_LISTEN: %w", err)
 	}
 	if !env.Has(config.Server) {
 		return p, nil
 	}
-	if p.public, err = net.Listen("tcp", env.Listen); err != nil {
+	p.public, err = net.Listen("tcp", env.Listen)
+	if err != nil {
 		return p, fmt.Errorf("SDGATE_LISTEN: %w", err)
 	}
 	if env.TLSCert == "" {

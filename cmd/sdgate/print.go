@@ -84,7 +84,8 @@ func count(n int, noun string) string {
 
 // span writes a duration in its largest unit.
 func span(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%.0fs", d.Seconds())
 	case d < 2*time.Hour:

@@ -85,7 +85,8 @@ func (r *report) collection(t *table, c gateway.CollectionStatus) {
 		}
 	}
 	if p := c.Pushes; p != nil {
-		if heard = p.LastAccepted; p.Refused > 0 {
+		heard = p.LastAccepted
+		if p.Refused > 0 {
 			last := p.LastRefusal
 			r.note(c.Name, fmt.Sprintf("pushes refused: %d; the last, %s: %s", p.Refused, r.ago(last.Time), strings.TrimSpace(last.Resource+" "+last.Reason)))
 		}

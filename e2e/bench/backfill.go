@@ -82,7 +82,8 @@ func consume(t *trial, store string, resources, untimed int) (pass, error) {
 		if len(m.Data()) == 0 {
 			continue // a control message
 		}
-		if read++; read == untimed {
+		read++
+		if read == untimed {
 			start = time.Now()
 		}
 	}

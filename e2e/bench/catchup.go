@@ -69,7 +69,8 @@ func fetchAll(t *trial, resources int, delay time.Duration, workers int) (pass, 
 	close(links)
 	running.Wait()
 	p := pass{int(fetched.Load()), time.Since(start)}
-	if err = cmp.Or(err, context.Cause(t.ctx)); err == nil && p.count != resources {
+	err = cmp.Or(err, context.Cause(t.ctx))
+	if err == nil && p.count != resources {
 		err = fmt.Errorf("the bare loop fetched %d of %d fragments", p.count, resources)
 	}
 	return p, err

@@ -28,7 +28,8 @@ func (t *trial) request(method, url string, feed []byte) ([]byte, error) {
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body := bytes.NewBuffer(make([]byte, 0, resp.ContentLength+bytes.MinRead))
-	if _, err = body.ReadFrom(resp.Body); err == nil && resp.StatusCode != http.StatusOK {
+	_, err = body.ReadFrom(resp.Body)
+	if err == nil && resp.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s %s: %s: %s", method, url, resp.Status, body)
 	}
 	return body.Bytes(), err

@@ -64,7 +64,8 @@ func runtimeSettings() (env []string) {
 // launch starts the process, and does not wait. If it ends by itself, the trial fails.
 func (g *gateway) launch() (err error) {
 	if g.dir == "" {
-		if g.dir, err = g.t.folder(); err != nil {
+		g.dir, err = g.t.folder()
+		if err != nil {
 			return err
 		}
 	}
@@ -89,7 +90,8 @@ func (g *gateway) launch() (err error) {
 	g.t.atEnd(func() { <-ended })
 	go func() {
 		defer close(ended)
-		if _ = cmd.Wait(); !g.stopping.Load() {
+		_ = cmd.Wait()
+		if !g.stopping.Load() {
 			g.t.fail(g.explain(fmt.Errorf("sdgate ended: %s", cmd.ProcessState)))
 		}
 	}()

@@ -86,7 +86,8 @@ func timePushes(t *trial, url string, s *subscriber, pushes int) (delays, error)
 			}
 		})
 	})
-	if posting.Wait(); err != nil {
+	posting.Wait()
+	if err != nil {
 		return nil, err
 	}
 	if _, err := s.converge(t, firstVersions(pushes)); err != nil {

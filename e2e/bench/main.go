@@ -101,7 +101,8 @@ func repeat(ctx context.Context, r row, runs int, binary string, scale float64) 
 	for range runs {
 		t := newTrial(ctx, binary, scale)
 		figures, err := r.measure(t)
-		if err = t.end(err); err != nil {
+		err = t.end(err)
+		if err != nil {
 			return nil, err
 		}
 		results = append(results, figures)

@@ -149,7 +149,8 @@ func (s *source) writeSnapshot(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", rdfType)
 	chunk := []byte(openRDF)
 	for n := range len(s.versions) {
-		if chunk = appendDescription(chunk, n, 1); len(chunk) > 64<<10 {
+		chunk = appendDescription(chunk, n, 1)
+		if len(chunk) > 64<<10 {
 			if _, err := w.Write(chunk); err != nil {
 				return
 			}

@@ -41,7 +41,8 @@ func newSubscriber(t *trial, resources int) *subscriber {
 }
 
 func (s *subscriber) apply(feed []byte, now time.Time) error {
-	if s.requests++; s.requests == 1 {
+	s.requests++
+	if s.requests == 1 {
 		s.first, s.inFirst = now, bytes.Count(feed, []byte("</entry>"))
 	}
 	for {

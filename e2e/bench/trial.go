@@ -74,13 +74,13 @@ func (t *trial) sleep(d time.Duration) error {
 }
 
 // await polls until nothing is lacking, and gives up with what still is.
-func (t *trial) await(patience time.Duration, lacking func() error) error {
+func (t *trial) await(timeout time.Duration, lacking func() error) error {
 	for start := time.Now(); ; {
 		err := lacking()
 		if err == nil {
 			return context.Cause(t.ctx)
-		} else if time.Since(start) > patience {
-			return fmt.Errorf("after %s: %w", patience, err)
+		} else if time.Since(start) > timeout {
+			return fmt.Errorf("after %s: %w", timeout, err)
 		}
 		if err := t.sleep(50 * time.Millisecond); err != nil {
 			return err

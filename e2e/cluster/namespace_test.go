@@ -21,9 +21,9 @@ import (
 const (
 	chart = "../../helm/sdgate"
 	// A kubelet may take over a minute to pass on a ConfigMap's edit.
-	patience = 4 * time.Minute
-	timeout  = "--timeout=4m"
-	gateways = "--selector=app.kubernetes.io/name=sdgate"
+	awaitTimeout = 4 * time.Minute
+	timeout      = "--timeout=4m"
+	gateways     = "--selector=app.kubernetes.io/name=sdgate"
 )
 
 func setting(t *testing.T, name, meaning string) string {
@@ -154,8 +154,8 @@ func (n *namespace) await(what string, done func() bool) {
 	n.t.Helper()
 	began := time.Now()
 	for ; !done(); time.Sleep(500 * time.Millisecond) {
-		if time.Since(began) > patience {
-			n.t.Fatalf("waited %s in vain for %s", patience, what)
+		if time.Since(began) > awaitTimeout {
+			n.t.Fatalf("waited %s in vain for %s", awaitTimeout, what)
 		}
 	}
 	n.t.Logf("waited %s for %s", time.Since(began).Round(time.Second), what)

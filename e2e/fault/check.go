@@ -75,7 +75,8 @@ func (j *judge) report(kind Kind, p place, format string, args ...any) {
 
 func (j *judge) change(s State) {
 	j.source[s.Resource] = append(j.source[s.Resource], s.Value)
-	if j.Changes++; s.Value == "" {
+	j.Changes++
+	if s.Value == "" {
 		j.Deletions++
 	}
 }
@@ -98,7 +99,8 @@ func (j *judge) push(e event) {
 		if i >= e.applied {
 			continue
 		}
-		if j.Applied++; version >= 0 && version < held.newest {
+		j.Applied++
+		if version >= 0 && version < held.newest {
 			j.Late++
 		}
 		j.copies[p] = replica{s.Value, version, max(version, held.newest)}

@@ -21,7 +21,8 @@ var binaryDir string
 // Main runs a package's tests and then removes the binary. Call it from TestMain.
 func Main(m *testing.M) {
 	var err error
-	if binaryDir, err = os.MkdirTemp("", "sdgate-e2e-"); err != nil {
+	binaryDir, err = os.MkdirTemp("", "sdgate-e2e-")
+	if err != nil {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(binaryDir) }()

@@ -99,14 +99,16 @@ func writeError(w http.ResponseWriter, err error) {
 
 // parseSince reads a time, a day in UTC, or how long ago. Nothing is the zero time.
 func parseSince(text string, now time.Time) (since time.Time, err error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return since, nil
 	}
 	if ago, err := time.ParseDuration(strings.ToLower(text)); err == nil {
 		return now.Add(-ago.Abs()), nil
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04Z07:00", time.DateOnly} {
-		if since, err = time.Parse(layout, strings.ToUpper(text)); err != nil {
+		since, err = time.Parse(layout, strings.ToUpper(text))
+		if err != nil {
 			continue
 		} else if since.After(now) {
 			return since, fmt.Errorf("%w: since is in the future, so nothing would be sent; check its zone", errBadRequest)

@@ -58,7 +58,8 @@ type series struct {
 
 func (m series) collection(c gateway.CollectionStatus) {
 	running := c.Replica != "" || c.Pushes != nil && c.Pushes.Servers > 0
-	if m.flag("collection_running", "Whether this replica polls or receives the collection.", running); !running {
+	m.flag("collection_running", "Whether this replica polls or receives the collection.", running)
+	if !running {
 		return
 	}
 	m.flag("collection_healthy", "Whether the collection comes in without failure.", c.Healthy)
@@ -78,7 +79,8 @@ func (m series) collection(c gateway.CollectionStatus) {
 }
 
 func (m series) delivery(d gateway.DeliveryStatus, now time.Time) {
-	if m.flag("delivery_running", "Whether this replica delivers the collection to the subscriber.", d.Replica != ""); d.Replica == "" {
+	m.flag("delivery_running", "Whether this replica delivers the collection to the subscriber.", d.Replica != "")
+	if d.Replica == "" {
 		return
 	}
 	var age time.Duration

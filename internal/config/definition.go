@@ -86,7 +86,8 @@ func pairsOf(list string) (pairs []string) {
 func definitionsOf(variable, section, list string) (defs []definition, problems []Problem) {
 	for _, pair := range pairsOf(list) {
 		name, address, found := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); !found || !validName.MatchString(name) {
+		name = strings.TrimSpace(name)
+		if !found || !validName.MatchString(name) {
 			problems = append(problems, Problem{File: variable, Message: "must be name=url,name=url, where " + nameRule})
 			continue
 		}

@@ -28,7 +28,8 @@ type inputs map[string]string
 const listing = ""
 
 func (in inputs) note(key, content string, err error) {
-	if in[key] = "=" + content; err != nil {
+	in[key] = "=" + content
+	if err != nil {
 		in[key] = "!" + err.Error()
 	}
 }
@@ -104,7 +105,8 @@ func (in inputs) expand(text, dir string) (expanded string, err error) {
 func (in inputs) resolve(ref, dir string) (string, error) {
 	inner, closed := strings.CutSuffix(ref[2:], "}")
 	kind, name, _ := strings.Cut(inner, ":")
-	switch kind, name = strings.ToLower(kind), strings.TrimSpace(name); {
+	kind, name = strings.ToLower(kind), strings.TrimSpace(name)
+	switch {
 	case closed && kind == "env" && name != "":
 		value, set := os.LookupEnv(name)
 		if !set {

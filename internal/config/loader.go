@@ -75,7 +75,8 @@ func (l *Loader) Load() *Config {
 			ld.Problems = append(ld.Problems, Problem{again.File, again.Line, fmt.Sprintf("%s is also defined at %s; rename or remove one", e, first)})
 		}
 		value, problems := ld.decode(defs[0], declared)
-		if ld.Problems = append(ld.Problems, problems...); len(problems) == 0 && len(defs) == 1 {
+		ld.Problems = append(ld.Problems, problems...)
+		if len(problems) == 0 && len(defs) == 1 {
 			l.good[e], fresh[e] = value, true
 		}
 	}

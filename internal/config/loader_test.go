@@ -36,7 +36,8 @@ func (f *folder) expectLoad(want string, problems ...string) {
 	}
 	slices.Sort(got)
 	sdtest.Expect(f.t, "what is in force", strings.Join(got, " "), want)
-	if expectText(f.t, f.problems(cfg), problems...); len(cfg.Problems) != len(problems) {
+	expectText(f.t, f.problems(cfg), problems...)
+	if len(cfg.Problems) != len(problems) {
 		f.t.Errorf("the problems are %q, want %d", f.problems(cfg), len(problems))
 	}
 }

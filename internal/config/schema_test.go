@@ -131,7 +131,8 @@ func TestAProblemHasItsPlaceAndItsMendAndNoSecret(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			_, problems := load(t, c.file)
 			expectText(t, problems, "a.yaml:"+c.place, c.mend)
-			if expectNoSecret(t, problems); t.Failed() {
+			expectNoSecret(t, problems)
+			if t.Failed() {
 				t.Log(c.file[max(0, len(c.file)-60):])
 			}
 		})

@@ -83,7 +83,8 @@ func (b *builder) alias(line int, name string) *node {
 		b.fail(line, "a value that starts with * refers to no anchor; put quotes around it")
 		return &node{}
 	}
-	if b.aliased += target.size; b.aliased > maxAliased {
+	b.aliased += target.size
+	if b.aliased > maxAliased {
 		b.fail(line, fmt.Sprintf("the aliases stand for over the limit of %d MiB; use fewer, or a folder of files", maxAliased>>20))
 	}
 	return target
@@ -94,7 +95,8 @@ func (b *builder) mapping(n *node, pairs ...*ast.MappingValueNode) {
 	var merged []*node
 	for _, pair := range pairs {
 		key, value := b.build(pair.Key), b.build(pair.Value)
-		switch n.size += key.size + value.size; {
+		n.size += key.size + value.size
+		switch {
 		case pair.Key.IsMergeKey() && value.Items != nil:
 			merged = append(merged, value.Items...)
 		case pair.Key.IsMergeKey():

@@ -26,7 +26,8 @@ func (q *request) eachResource(end bridge.Position, visit func(*bridge.Fragment)
 			return err
 		}
 		if f.Position.Sequence > end.Sequence && !seen.sorted {
-			if seen.sorted, err = true, seen.early.Sort(q.ctx); err != nil {
+			seen.sorted, err = true, seen.early.Sort(q.ctx)
+			if err != nil {
 				return err
 			}
 		}

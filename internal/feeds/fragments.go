@@ -49,7 +49,8 @@ func (q *request) fillPage(feed *sdshare.Feed, since time.Time, after bridge.Pos
 		return err
 	}
 	defer q.pages.Release(1)
-	if after, err = q.pageStart(since, after); err != nil {
+	after, err = q.pageStart(since, after)
+	if err != nil {
 		return err
 	}
 	reader := q.log.Headers(after)
@@ -104,7 +105,8 @@ func parseQuery(raw string) (since time.Time, after bridge.Position, err error) 
 		if len(text) > 10 && (text[10] == ' ' || text[10] == '+') {
 			text = text[:10] + "T" + text[11:]
 		}
-		if since, err = time.Parse(time.RFC3339, text); err != nil {
+		since, err = time.Parse(time.RFC3339, text)
+		if err != nil {
 			return since, after, fmt.Errorf("since is %.50q, and must be a time with a zone, such as 2024-05-17T12:00:00Z", query.Get("since"))
 		}
 	}
@@ -123,7 +125,8 @@ func (q *request) fragment() error {
 	var f *bridge.Fragment
 	if key := (bridge.Key{}); key.UnmarshalText([]byte(q.r.PathValue("key"))) == nil {
 		var err error
-		if f, err = q.log.Get(q.ctx, key); err != nil {
+		f, err = q.log.Get(q.ctx, key)
+		if err != nil {
 			return err
 		}
 	}

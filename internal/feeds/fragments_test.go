@@ -53,12 +53,14 @@ func TestPagingSkipsNothingWhileTheLogChanges(t *testing.T) {
 	for next := s.url + "fragments?since=2020-01-01T00:00:00Z"; next != ""; pages++ {
 		page := s.feed(next)
 		for _, e := range page.Entries {
-			if listed[e.Resource]++; e.Updated.Before(previous) {
+			listed[e.Resource]++
+			if e.Updated.Before(previous) {
 				t.Fatalf("%s goes back to %s", e.Resource, e.Updated)
 			}
 			previous = e.Updated
 		}
-		if next = page.link("next"); pages == 0 {
+		next = page.link("next")
+		if pages == 0 {
 			// This takes away the page's last entry, and some before and after it.
 			s.fill(pageSize-100, pageSize+100, "second")
 		}

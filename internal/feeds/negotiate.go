@@ -40,7 +40,8 @@ func quality(accept, mediaType string) float64 {
 			continue
 		}
 		var err error
-		if q, err = strconv.ParseFloat(with["q"], 64); err != nil {
+		q, err = strconv.ParseFloat(with["q"], 64)
+		if err != nil {
 			q = 1
 		}
 		closest = closeness

@@ -101,7 +101,8 @@ func (q *request) snapshot() error {
 	if mediaType == "" || !isModified(q.w, q.r, token(end), mediaType) {
 		return nil
 	}
-	if q.w.Header().Set("Content-Type", withCharset(mediaType)); q.r.Method == http.MethodHead {
+	q.w.Header().Set("Content-Type", withCharset(mediaType))
+	if q.r.Method == http.MethodHead {
 		return nil
 	}
 	if !q.snapshots.TryAcquire(1) {
@@ -116,7 +117,8 @@ func (q *request) snapshot() error {
 	} else {
 		err = q.writeGraph(out, end, mediaType)
 	}
-	if err = cmp.Or(err, q.ctx.Err()); err == nil {
+	err = cmp.Or(err, q.ctx.Err())
+	if err == nil {
 		err = out.Flush()
 	}
 	if err != nil {

@@ -32,7 +32,8 @@ func TestAGraphSnapshotKeepsBlankNodesApart(t *testing.T) {
 		for _, label := range regexp.MustCompile(`_:\w+`).FindAllString(triples, -1) {
 			labels[label]++
 		}
-		if wantCounts(t, triples, map[string]int{"\n": 5, "urn:gone": 0}); len(labels) != 2 {
+		wantCounts(t, triples, map[string]int{"\n": 5, "urn:gone": 0})
+		if len(labels) != 2 {
 			t.Errorf("the blank nodes are %v", labels)
 		}
 	}
@@ -42,7 +43,8 @@ func TestAGraphSnapshotKeepsBlankNodesApart(t *testing.T) {
 			cmd := exec.CommandContext(t.Context(), corpus.Tool(t, "rapper"), "-q", "-i", syntax, "-", prefix)
 			cmd.Stdin = strings.NewReader(s.get(s.url + "snapshot?syntax=" + syntax).body)
 			out, err := cmd.CombinedOutput()
-			if wantApart(t, string(out)); err != nil || !bytes.Contains(out, []byte(`"bl\u00E5"`)) {
+			wantApart(t, string(out))
+			if err != nil || !bytes.Contains(out, []byte(`"bl\u00E5"`)) {
 				t.Errorf("%v: %s", err, out)
 			}
 		})
@@ -63,7 +65,8 @@ func TestASnapshotHasEachResourceOnceWhileTheLogChanges(t *testing.T) {
 	for line := range strings.Lines(got) {
 		seen[strings.Fields(line)[0]] = true
 	}
-	if wantCounts(t, got, map[string]int{"\n": resources, "second": 10}); len(seen) != resources {
+	wantCounts(t, got, map[string]int{"\n": resources, "second": 10})
+	if len(seen) != resources {
 		t.Errorf("%d resources, want %d", len(seen), resources)
 	}
 
@@ -139,7 +142,8 @@ func TestATopicMapIsUpgradedOnlyIfItsFragmentsDiffer(t *testing.T) {
 		mediaType := sdshare.XTMVersionType(c.version)
 		got := s.want(http.StatusOK, s.url+"snapshot", "Accept", mediaType)
 		c.counts["</topic>"], c.counts["<name>"], c.counts[`version="`+c.version] = 2, 2, 1
-		if wantCounts(t, got.body, c.counts); !strings.HasPrefix(got.header.Get("Content-Type"), mediaType) {
+		wantCounts(t, got.body, c.counts)
+		if !strings.HasPrefix(got.header.Get("Content-Type"), mediaType) {
 			t.Errorf("XTM %s is served as %s", c.version, got.header.Get("Content-Type"))
 		}
 		s.want(http.StatusNotAcceptable, s.url+"snapshot", "Accept", sdshare.XTMVersionType("1.0"))
@@ -157,7 +161,8 @@ func TestALogThatIsBeingRefilledHasNoSnapshot(t *testing.T) {
 	req := httptest.NewRequest(http.MethodGet, "/sdshare/lost/snapshot", nil)
 	req.SetBasicAuth("", "another")
 	w := httptest.NewRecorder()
-	if s.handler.ServeHTTP(w, req); w.Code != http.StatusAccepted {
+	s.handler.ServeHTTP(w, req)
+	if w.Code != http.StatusAccepted {
 		t.Errorf("got %d %s, which a client would take for the whole collection", w.Code, w.Body)
 	}
 }

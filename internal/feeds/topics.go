@@ -34,7 +34,8 @@ func (q *request) writeTopicMap(out *bufio.Writer, end bridge.Position, prefix, 
 	if negotiate(q.w, q.r, spellingsOf(mediaType)...) == "" {
 		return nil
 	}
-	if q.w.Header().Set("Content-Type", withCharset(mediaType)); topics.Version() == "" {
+	q.w.Header().Set("Content-Type", withCharset(mediaType))
+	if topics.Version() == "" {
 		_, err := out.Write(xtm.Empty(version))
 		return err
 	}
@@ -61,7 +62,8 @@ func addTopic(topics *xtm.Store, f *bridge.Fragment, prefix string) error {
 
 func addUpgraded(topics *xtm.Store, f *bridge.Fragment) (err error) {
 	if sdshare.SyntaxOf(f.MediaType) == sdshare.XTM {
-		if f.Body, err = xtm.Upgrade(f.Body, f.Prefix); err != nil {
+		f.Body, err = xtm.Upgrade(f.Body, f.Prefix)
+		if err != nil {
 			return err
 		}
 	}

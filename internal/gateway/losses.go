@@ -36,7 +36,8 @@ func (o *Operator) clearIncomplete(ctx context.Context, collection string) error
 			return err
 		}
 		c.Incomplete = ""
-		if err = store.SaveCursor(ctx, collection, c); err == nil {
+		err = store.SaveCursor(ctx, collection, c)
+		if err == nil {
 			o.logger.Info("taken as complete again, as asked", "collection", collection)
 		}
 		if !errors.Is(err, bridge.ErrConflict) {

@@ -147,7 +147,8 @@ func TestAHundredReloadsLeakNothing(t *testing.T) {
 
 	streams, count := r.conn.JetStream().ListStreams(t.Context()), 0
 	for stream := range streams.Info() {
-		if count++; stream.State.Consumers != 0 {
+		count++
+		if stream.State.Consumers != 0 {
 			t.Errorf("%s is left with %d consumers", stream.Config.Name, stream.State.Consumers)
 		}
 	}

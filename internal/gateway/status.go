@@ -127,7 +127,8 @@ func (c *CollectionStatus) fill(ctx context.Context, ask asker, share state.Shar
 		return
 	}
 	a := ask.holder(ctx, share, question{Job: originJob(c.Name)})
-	if c.Replica, c.Error = a.Replica, a.Error; a.Poll != nil {
+	c.Replica, c.Error = a.Replica, a.Error
+	if a.Poll != nil {
 		c.Status = *a.Poll
 	}
 	c.Healthy = c.Error == "" && c.FailingCount == 0 && c.Snapshot.Error == "" && (c.LastResync == nil || c.LastResync.Stopped == "")
@@ -145,10 +146,12 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 		p.Servers++
 		c.Resources, c.Logged = max(c.Resources, r.Resources), c.Logged+r.Logged
 		c.Error, c.Warning = cmp.Or(c.Error, r.Error), cmp.Or(c.Warning, r.Warning)
-		if p.Accepted += r.Accepted; r.LastAccepted.After(p.LastAccepted) {
+		p.Accepted += r.Accepted
+		if r.LastAccepted.After(p.LastAccepted) {
 			p.LastAccepted = r.LastAccepted
 		}
-		if p.Refused += r.Refused; r.LastRefusal.Time.After(p.LastRefusal.Time) {
+		p.Refused += r.Refused
+		if r.LastRefusal.Time.After(p.LastRefusal.Time) {
 			p.LastRefusal = r.LastRefusal
 		}
 	}
@@ -160,10 +163,12 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 
 func (d *DeliveryStatus) fill(ctx context.Context, ask asker, share state.Share) {
 	a := ask.holder(ctx, share, question{Job: pushJob(d.Subscriber, d.Collection)})
-	if d.Replica, d.Error = a.Replica, a.Error; a.Push != nil {
+	d.Replica, d.Error = a.Replica, a.Error
+	if a.Push != nil {
 		d.Status = *a.Push
 	}
-	if d.State = cmp.Or(d.State, pusher.Starting); d.Error != "" && d.State != pusher.Blocked {
+	d.State = cmp.Or(d.State, pusher.Starting)
+	if d.Error != "" && d.State != pusher.Blocked {
 		d.State = pusher.Failing
 	}
 	d.Healthy = d.State != pusher.Failing && d.State != pusher.Blocked && d.ParkedCount == 0

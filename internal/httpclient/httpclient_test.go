@@ -42,7 +42,8 @@ func serve(t *testing.T, config *tls.Config) *server {
 		_, _ = io.WriteString(w, seen)
 	}))
 	s.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
-	if s.TLS = config; config == nil {
+	s.TLS = config
+	if config == nil {
 		s.Start()
 	} else {
 		s.StartTLS()

@@ -78,8 +78,10 @@ func (t *tokens) send(req *http.Request, transport http.RoundTripper) (*http.Res
 			return nil, err
 		}
 		req = req.Clone(req.Context())
-		if token.SetAuthHeader(req); req.GetBody != nil {
-			if req.Body, err = req.GetBody(); err != nil {
+		token.SetAuthHeader(req)
+		if req.GetBody != nil {
+			req.Body, err = req.GetBody()
+			if err != nil {
 				return nil, err
 			}
 		}

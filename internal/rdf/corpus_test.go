@@ -99,7 +99,8 @@ func TestTurtleIsReadAsRapperReadsIt(t *testing.T) {
 	var files []string
 	for _, pattern := range []string{"rdf/*.rdf", "recorded/*/*.rdf", "w3c/*/manifest.ttl"} {
 		found, _ := fs.Glob(data, pattern)
-		if files = append(files, found...); len(found) == 0 {
+		files = append(files, found...)
+		if len(found) == 0 {
 			t.Fatalf("SDGATE_TEST_DATA lacks %s", pattern)
 		}
 	}

@@ -47,7 +47,8 @@ func BlankPaths(statements []Statement, resources []string, depth int) (paths fl
 		next := map[Term]float64{}
 		for _, s := range statements {
 			n := ways[s.Subject]
-			if paths += n; n > 0 && s.Object.Kind == Blank {
+			paths += n
+			if n > 0 && s.Object.Kind == Blank {
 				next[s.Object] += n
 			}
 		}

@@ -64,7 +64,8 @@ func canonicalLabels(statements []Statement) map[string]string {
 		if s.Subject.Kind != Blank && s.Object.Kind != Blank {
 			continue
 		}
-		if s.Object.Language = strings.ToLower(s.Object.Language); !seen[s] {
+		s.Object.Language = strings.ToLower(s.Object.Language)
+		if !seen[s] {
 			seen[s] = true
 			h := fnv.New64a()
 			h.Write(appendKey(appendKey(appendKey(nil, s.Subject, nil), named(s.Predicate), nil), s.Object, nil))

@@ -40,7 +40,8 @@ func TestDigestIgnoresOrderRepeatsAndLabels(t *testing.T) {
 			}
 		}
 		r.Shuffle(len(other), func(i, j int) { other[i], other[j] = other[j], other[i] })
-		if wantSameGraph(t, other, graph); t.Failed() {
+		wantSameGraph(t, other, graph)
+		if t.Failed() {
 			t.Fatalf("seed %d", seed)
 		}
 	}

@@ -70,7 +70,8 @@ func readSpooled(values []byte) iter.Seq[Statement] {
 
 func (g *Graph) flush() error {
 	to, run := g.named, g.run
-	if g.run = g.run[:0]; len(run) == 0 {
+	g.run = g.run[:0]
+	if len(run) == 0 {
 		return nil
 	}
 	if g.subject.Kind == Blank {
@@ -121,7 +122,8 @@ func (g *Graph) describe(own *spool.Group) (d Description, err error) {
 	statements := g.described[:0]
 	for queue := []*spool.Group{own}; len(queue) > 0; queue = queue[1:] {
 		for s := range readSpooled(queue[0].Values) {
-			if d.Resource = cmp.Or(d.Resource, s.Subject.Value); queue[0].Cut || size > g.limit {
+			d.Resource = cmp.Or(d.Resource, s.Subject.Value)
+			if queue[0].Cut || size > g.limit {
 				return Description{Resource: d.Resource}, nil
 			}
 			if !stated[s] {

@@ -89,7 +89,8 @@ func (l *lexer) expect(r rune) {
 }
 
 func (l *lexer) keep(r rune) {
-	if l.term = utf8.AppendRune(l.term, r); len(l.term) > maxTerm {
+	l.term = utf8.AppendRune(l.term, r)
+	if len(l.term) > maxTerm {
 		l.fail(fmt.Sprintf("one term is over the limit of %d MiB", maxTerm>>20))
 	}
 }
@@ -194,7 +195,8 @@ func (l *lexer) quoted(allowLong bool) string {
 	atTriple := func() bool { return l.next == quote && l.ahead(0) == quote && l.ahead(1) == quote }
 	long := allowLong && atTriple()
 	takeQuotes := func() {
-		if l.take(); long {
+		l.take()
+		if long {
 			l.take()
 			l.take()
 		}

@@ -19,7 +19,8 @@ func (p *Parser) NTriples(r io.Reader) error {
 		s.Object = l.object()
 		l.skipBlanks()
 		l.expect('.')
-		if l.skipBlanks(); !l.atLineEnd() {
+		l.skipBlanks()
+		if !l.atLineEnd() {
 			l.expected("the end of the line")
 		}
 		if l.err == nil {
@@ -53,7 +54,8 @@ func (l *lexer) object() Term {
 
 // annotated reads the language or datatype that may follow a string.
 func (l *lexer) annotated(value string, datatype func() string) Term {
-	switch l.skipBlanks(); {
+	l.skipBlanks()
+	switch {
 	case l.accept('@'):
 		return literal(value, "", l.language())
 	case l.accept('^'):

@@ -138,7 +138,8 @@ func TestAnErrorFromEmitEndsTheReading(t *testing.T) {
 		for failAt := range len(mustParse(t, sample.read, testBase, sample.document)) {
 			calls := 0
 			err := sample.read(&Parser{Base: testBase, Emit: func(Statement) error {
-				if calls++; calls > failAt {
+				calls++
+				if calls > failAt {
 					return full
 				}
 				return nil

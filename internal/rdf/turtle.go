@@ -46,7 +46,8 @@ func (t *turtle) statement() {
 		t.directive(t.kept())
 	case '[':
 		subject, described := t.bracket()
-		if t.skipSpace(); !described || t.next != '.' {
+		t.skipSpace()
+		if !described || t.next != '.' {
 			t.properties(subject)
 		}
 	case '(':
@@ -65,7 +66,8 @@ func (t *turtle) statement() {
 }
 
 func (t *turtle) directive(name string) {
-	switch t.skipSpace(); name {
+	t.skipSpace()
+	switch name {
 	case "base":
 		t.base = t.resolve(t.base, t.iriRef())
 	case "prefix":
@@ -75,7 +77,8 @@ func (t *turtle) directive(name string) {
 		t.skipSpace()
 		t.declared -= len(t.prefixes[prefix])
 		t.prefixes[prefix] = t.resolve(t.base, t.iriRef())
-		if t.declared += len(t.prefixes[prefix]); t.declared > maxTerm {
+		t.declared += len(t.prefixes[prefix])
+		if t.declared > maxTerm {
 			t.fail(fmt.Sprintf("the prefixes are over the limit of %d MiB", maxTerm>>20))
 		}
 	default:
@@ -108,7 +111,8 @@ func (t *turtle) properties(subject Term) {
 }
 
 func (t *turtle) value() Term {
-	switch t.skipSpace(); {
+	t.skipSpace()
+	switch {
 	case t.next == '[':
 		node, _ := t.bracket()
 		return node
@@ -144,7 +148,8 @@ func (t *turtle) datatype() string {
 
 func (t *turtle) enter() {
 	t.take()
-	if t.nesting++; t.nesting > maxNesting {
+	t.nesting++
+	if t.nesting > maxNesting {
 		t.fail(fmt.Sprintf("brackets nest deeper than the limit of %d", maxNesting))
 	}
 }
@@ -152,7 +157,8 @@ func (t *turtle) enter() {
 func (t *turtle) bracket() (node Term, described bool) {
 	t.enter()
 	node = t.fresh()
-	if described = !t.sees(']'); described {
+	described = !t.sees(']')
+	if described {
 		t.properties(node)
 		t.want(']')
 	}
@@ -192,7 +198,8 @@ func (t *turtle) number() Term {
 		datatype, ok = "decimal", true
 	}
 	if ok && isExponent(t.next, t.ahead(0)) {
-		if t.keep(t.take()); isSign(t.next) {
+		t.keep(t.take())
+		if isSign(t.next) {
 			t.keep(t.take())
 		}
 		datatype, ok = "double", t.keepWhile(isDigit)
@@ -229,7 +236,8 @@ func (t *turtle) localName() string {
 	for t.err == nil {
 		switch first := len(t.term) == 0; {
 		case t.next == '%':
-			if t.keep(t.take()); !isHex(t.next) || !isHex(t.ahead(0)) {
+			t.keep(t.take())
+			if !isHex(t.next) || !isHex(t.ahead(0)) {
 				t.expected("two hexadecimal digits")
 			}
 		case t.accept('\\'):

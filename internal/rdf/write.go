@@ -61,7 +61,8 @@ func appendTerm(dst []byte, t Term, labels *Labels) []byte {
 			dst = appendRune(dst, r, strictxml.IsIllegal(r))
 		}
 	}
-	switch dst = append(dst, '"'); {
+	dst = append(dst, '"')
+	switch {
 	case t.Language != "":
 		return append(append(dst, '@'), t.Language...)
 	case t.Datatype != "":
@@ -108,7 +109,8 @@ func AppendXML(dst []byte, statements []Statement, labels *Labels) ([]byte, erro
 			n++
 		}
 		var err error
-		if dst, err = appendDescription(dst, statements[:n], labels); err != nil {
+		dst, err = appendDescription(dst, statements[:n], labels)
+		if err != nil {
 			return nil, err
 		}
 		statements = statements[n:]
@@ -170,7 +172,8 @@ func splitPredicate(predicate string) (space, local string) {
 		if !isNamePart(r) && r != '.' {
 			break
 		}
-		if i -= size; isNameStart(r) && i > 0 {
+		i -= size
+		if isNameStart(r) && i > 0 {
 			start = i
 		}
 	}

@@ -148,7 +148,8 @@ func (x *xmlReader) properties(subject Term, outer scope) error {
 		if err != nil {
 			return err
 		}
-		if s.Object, err = x.object(t.Name, a, in); err != nil {
+		s.Object, err = x.object(t.Name, a, in)
+		if err != nil {
 			return err
 		}
 		if err := x.emit(s); err != nil || a.seen&hasID == 0 {

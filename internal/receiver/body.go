@@ -41,7 +41,8 @@ func (r *Receiver) meter(w http.ResponseWriter, req *http.Request) *body {
 		b.refuseAsTooLarge("the request is")
 	case encoding == "gzip" || encoding == "x-gzip":
 		var err error
-		if b.reader, err = gzip.NewReader(http.MaxBytesReader(w, req.Body, b.limit)); err != nil {
+		b.reader, err = gzip.NewReader(http.MaxBytesReader(w, req.Body, b.limit))
+		if err != nil {
 			b.refused = &refusal{status: http.StatusBadRequest, cause: fmt.Errorf("the body is not gzip: %w", err)}
 		}
 	case encoding != "" && encoding != "identity":
@@ -80,7 +81,8 @@ func (b *body) Read(p []byte) (int, error) {
 
 // Keep charges for what has been made of the body.
 func (b *body) Keep(bytes int) error {
-	switch b.kept += int64(bytes); {
+	b.kept += int64(bytes)
+	switch {
 	case b.refused != nil:
 	case b.kept > b.limit:
 		b.refuseAsTooLarge("with their entities and what they inherit from the feed, the entries are")

@@ -108,7 +108,8 @@ func (in *inbox) storeAll(ctx context.Context, pushes ...*push) {
 	for conflicts := 0; errors.Is(err, bridge.ErrConflict) && len(pushes) > 0; conflicts++ {
 		in.turns.ask(conflicts)
 		err = in.catchUp(ctx)
-		if pushes = in.gather(pushes); err == nil {
+		pushes = in.gather(pushes)
+		if err == nil {
 			pushes = slices.DeleteFunc(pushes, in.refuseInvalid)
 			err = in.append(ctx, pushes)
 		}

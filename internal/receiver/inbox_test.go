@@ -64,7 +64,8 @@ func TestConcurrentPushesShareAppends(t *testing.T) {
 	pushes := c.join(r, "a", 16)
 	sdtest.Eventually(t, "300 pushes", func() bool { return pushes.Load() >= 300 })
 	c.leave()
-	if r.wantState(c.accepted); appends.Load() == 0 || appends.Load() >= pushes.Load() {
+	r.wantState(c.accepted)
+	if appends.Load() == 0 || appends.Load() >= pushes.Load() {
 		t.Errorf("%d pushes took %d appends", pushes.Load(), appends.Load())
 	}
 }

@@ -14,7 +14,8 @@ const lostWarning = "the log was recreated or rolled back, and a received collec
 // catchUp makes the writer ready to append.
 func (in *inbox) catchUp(ctx context.Context) (err error) {
 	if in.writer != nil && in.behind {
-		if err = in.writer.CatchUp(ctx); errors.Is(err, bridge.ErrLost) {
+		err = in.writer.CatchUp(ctx)
+		if errors.Is(err, bridge.ErrLost) {
 			in.writer = nil
 			in.status.Update(func(s *Status) { s.Warning = lostWarning })
 		}
@@ -27,7 +28,8 @@ func (in *inbox) catchUp(ctx context.Context) (err error) {
 }
 
 func (in *inbox) open(ctx context.Context) (err error) {
-	if in.log, err = in.conn.Log(ctx, in.collection); err != nil {
+	in.log, err = in.conn.Log(ctx, in.collection)
+	if err != nil {
 		return err
 	}
 	writer, err := in.log.Writer(ctx)
@@ -77,7 +79,8 @@ func (in *inbox) refresh(ctx context.Context) {
 		err = in.mark(ctx, in.writer.End())
 	}
 	in.status.Update(func(s *Status) {
-		if s.Error = ""; err != nil {
+		s.Error = ""
+		if err != nil {
 			s.Error = err.Error()
 		} else {
 			s.Resources = in.writer.Resources()

@@ -36,7 +36,8 @@ func (r *Receiver) read(req *http.Request, body *body) ([]*bridge.Fragment, *ref
 		if refused := r.checkSize(e.Document); refused != nil {
 			return nil, refused
 		}
-		if fragments[i], err = e.Fragment(); err != nil {
+		fragments[i], err = e.Fragment()
+		if err != nil {
 			return nil, refuseEntry(i, e, err)
 		}
 		if body.Keep(len(fragments[i].Body)-len(e.Body)) != nil {

@@ -46,7 +46,8 @@ func (r *Receiver) Configure(collections map[string]config.Collection) {
 	defer r.mu.Unlock()
 	r.access = map[string]*config.Access{}
 	for name, c := range collections {
-		if r.access[name] = c.Receive; c.Receive != nil && r.inboxes[name] == nil {
+		r.access[name] = c.Receive
+		if c.Receive != nil && r.inboxes[name] == nil {
 			r.inboxes[name] = r.openInbox(name)
 		}
 	}
@@ -89,7 +90,8 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	if refused == nil {
 		refused = in.deliver(req.Context(), fragments)
 	}
-	if in.count(refused); refused != nil {
+	in.count(refused)
+	if refused != nil {
 		refused.write(w)
 	}
 }

@@ -137,7 +137,8 @@ func TestTheTokenIsCheckedBeforeTheBodyIsRead(t *testing.T) {
 	for _, wrong := range []string{"", "Bearer", token, "Bearer " + token + "x", "Bearer " + token[:4], basic(token + ":")} {
 		endless, sender := io.Pipe()
 		got := r.post("things", endless, "Authorization", wrong, "Expect", "100-continue")
-		if got.want(t, http.StatusUnauthorized, "token"); len(got.header.Values("WWW-Authenticate")) != 2 {
+		got.want(t, http.StatusUnauthorized, "token")
+		if len(got.header.Values("WWW-Authenticate")) != 2 {
 			t.Errorf("no challenge in %v", got.header)
 		}
 		_ = sender.Close()

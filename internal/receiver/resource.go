@@ -123,14 +123,16 @@ func (r *Receiver) splitBatch(ctx context.Context, d sdshare.Document) (fragment
 		unstated[id] = true
 	}
 	for part, err := range batch.Parts() {
-		if err = errors.Join(err, part.Problem); err != nil {
+		err = errors.Join(err, part.Problem)
+		if err != nil {
 			return nil, err
 		}
 		// A misspelt resource would otherwise be deleted, and its statements lost.
 		if id := part.Identifiers[0]; !unstated[id] {
 			return nil, fmt.Errorf("the body describes %.200q, which is not among the resource parameters", id.IRI)
 		}
-		if size += int64(len(part.Fragment.Body)); size > 2*r.env.MaxPushBytes {
+		size += int64(len(part.Fragment.Body))
+		if size > 2*r.env.MaxPushBytes {
 			return nil, errors.New("with a copy of their shared blank nodes each, the resources are over twice SDGATE_MAX_PUSH_BYTES")
 		}
 		delete(unstated, part.Identifiers[0])

@@ -16,7 +16,8 @@ func TestBackoffDoublesWithJitterUpToItsLast(t *testing.T) {
 		waits := map[time.Duration]bool{}
 		for range 100 {
 			wait := b.After(failures)
-			if waits[wait] = true; wait.Seconds() < bounds[0] || wait.Seconds() > bounds[1] {
+			waits[wait] = true
+			if wait.Seconds() < bounds[0] || wait.Seconds() > bounds[1] {
 				t.Fatalf("waits %s after %d failures, want %v seconds", wait, failures, bounds)
 			}
 		}

@@ -99,7 +99,8 @@ func (d Document) readXML(f *fragment.Fragment, syntax Syntax) error {
 	if err != nil {
 		return err
 	}
-	if f.Body, err = inline.Bytes(); err != nil {
+	f.Body, err = inline.Bytes()
+	if err != nil {
 		return err
 	}
 	if syntax == OtherXML {
@@ -158,7 +159,8 @@ func (d Document) readRDF(f *fragment.Fragment, read func(*rdf.Parser) error) (b
 	size := 0
 	p := rdf.Parser{Base: iri.WithoutUser(d.Address), Emit: func(s rdf.Statement) error {
 		statements = append(statements, s)
-		if size += s.Size(); size > 1<<20+100*len(d.Body) {
+		size += s.Size()
+		if size > 1<<20+100*len(d.Body) {
 			return errors.New("its IRIs expand to over 100 times its size, which is the limit")
 		}
 		return nil
@@ -182,7 +184,8 @@ func (d Document) readText(f *fragment.Fragment, syntax Syntax) error {
 	if err != nil {
 		return err
 	}
-	if f.Body, err = io.ReadAll(decoded); err != nil {
+	f.Body, err = io.ReadAll(decoded)
+	if err != nil {
 		return err
 	}
 	if !utf8.Valid(f.Body) {

@@ -140,7 +140,8 @@ func (p *pageReader) entry(base string) error {
 			}
 		case t.Name.Local == "link" && t.Get("href") != "":
 			href := target(&t, base)
-			if p.linked += int64(len(href)); p.linked > 1<<20+100*p.Offset() {
+			p.linked += int64(len(href))
+			if p.linked > 1<<20+100*p.Offset() {
 				return p.Errorf("its links expand to over 100 times its size, which is the limit")
 			}
 			e.Links = append(e.Links, Link{cmp.Or(relOf(t.Get("rel")), Alternate), strings.TrimSpace(t.Get("type")), href})

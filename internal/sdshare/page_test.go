@@ -274,7 +274,8 @@ func TestWhatIsNotASoundFeedIsRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			page, err := readPage(c.document)
-			if wantError(t, err, c.cause); page != nil {
+			wantError(t, err, c.cause)
+			if page != nil {
 				t.Error("a page came with the error")
 			}
 		})

@@ -139,7 +139,8 @@ func readPushed(s *strictxml.Scanner, in inherited) *Pushed {
 			e.Identifiers = readIdentifier(s, t.Name, e.Identifiers)
 		}
 	}
-	switch e.Identifiers = distinct(e.Identifiers); {
+	e.Identifiers = distinct(e.Identifiers)
+	switch {
 	case len(e.Identifiers) == 0:
 		e.Problem = errors.New("the entry has no TopicSI, TopicSL, TopicII or resource")
 	case contents == 0:
@@ -181,7 +182,8 @@ func (e *Pushed) readContent(s *strictxml.Scanner, content strictxml.Token, in i
 	case elements > 1 || elements == 1 && !blank:
 		return errors.New("the content is not one element")
 	case elements == 1:
-		if e.MediaType = cmp.Or(e.MediaType, "application/xml"); !SyntaxOf(e.MediaType).IsXML() {
+		e.MediaType = cmp.Or(e.MediaType, "application/xml")
+		if !SyntaxOf(e.MediaType).IsXML() {
 			return fmt.Errorf("the content holds XML, and its type is %q", declared)
 		}
 	case blank && declared == "":
@@ -197,7 +199,8 @@ func (e *Pushed) extract(s *strictxml.Scanner, in inherited) (err error) {
 	inline := s.Copy()
 	if root := &inline.Root; xtm.IsRoot(root.Name) {
 		// XTM has no place for either attribute, and its local ids go by the prefix.
-		if s.UnwrapHrefs = true; in.hasBase {
+		s.UnwrapHrefs = true
+		if in.hasBase {
 			e.rebase = in.base
 		}
 	} else {
@@ -215,13 +218,15 @@ func (e *Pushed) extract(s *strictxml.Scanner, in inherited) (err error) {
 }
 
 func (e *Pushed) decode(text string) (err error) {
-	switch e.MediaType = cmp.Or(e.MediaType, "text/plain"); {
+	e.MediaType = cmp.Or(e.MediaType, "text/plain")
+	switch {
 	case SyntaxOf(e.MediaType).IsXML():
 		e.Body = []byte(strings.TrimSpace(text)) // escaped, as some senders do
 	case strings.HasPrefix(essence(e.MediaType), "text/"):
 		e.Body = []byte(text)
 	default:
-		if e.Body, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err != nil {
+		e.Body, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+		if err != nil {
 			return fmt.Errorf("content of type %q must be in Base64: %w", e.MediaType, err)
 		}
 		e.Charset = ""
@@ -232,7 +237,8 @@ func (e *Pushed) decode(text string) (err error) {
 // Fragment checks the entry, and returns it ready to be logged.
 func (e *Pushed) Fragment() (f *fragment.Fragment, err error) {
 	d := e.Document
-	if err = e.Problem; err == nil && e.rebase != "" {
+	err = e.Problem
+	if err == nil && e.rebase != "" {
 		d.Body, err = xtm.Rebase(d.Body, iri.WithoutUser(e.rebase))
 	}
 	if err != nil {

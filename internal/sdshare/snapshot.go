@@ -40,23 +40,27 @@ func (s *Snapshot) Add(r io.Reader, mediaType, address string, opts strictxml.Op
 	}
 	if !syntax.IsXML() {
 		text, err := strictxml.UTF8(r, opts.Charset)
-		if err = cmp.Or(err, s.useGraph(essence(mediaType))); err != nil {
+		err = cmp.Or(err, s.useGraph(essence(mediaType)))
+		if err != nil {
 			return err
 		}
 		return ReadRDF(&s.parser, syntax, text)
 	}
 
 	scanner, root, err := strictxml.Open(r, opts)
-	switch syntax = SyntaxOfRoot(syntax, root.Name); {
+	syntax = SyntaxOfRoot(syntax, root.Name)
+	switch {
 	case isHTML(root):
 		err = errHTML
 	case err != nil:
 	case syntax == XTM:
-		if err = s.useTopics(); err == nil {
+		err = s.useTopics()
+		if err == nil {
 			err = s.topics.Add(scanner, root)
 		}
 	case syntax == RDFXML:
-		if err = cmp.Or(checkRDFRoot(&root), s.useGraph(RDFXMLType)); err == nil {
+		err = cmp.Or(checkRDFRoot(&root), s.useGraph(RDFXMLType))
+		if err == nil {
 			err = s.parser.XML(scanner, root)
 		}
 	default:

@@ -36,7 +36,8 @@ func splitLarge(b *testing.B, resources int) {
 		b.Fatal(err)
 	}
 	for part, err := range snapshot.Parts() {
-		if resources--; err != nil || part.Problem != nil {
+		resources--
+		if err != nil || part.Problem != nil {
 			b.Fatal(err, part.Problem)
 		}
 	}

@@ -62,10 +62,12 @@ func StartNATS(t testing.TB, adjust ...func(*server.Options)) *NATS {
 func (n *NATS) Start() {
 	n.t.Helper()
 	var err error
-	if n.server, err = server.NewServer(n.opts.Clone()); err != nil {
+	n.server, err = server.NewServer(n.opts.Clone())
+	if err != nil {
 		n.t.Fatal(err)
 	}
-	if n.server.Start(); !n.server.ReadyForConnections(Patience) {
+	n.server.Start()
+	if !n.server.ReadyForConnections(Patience) {
 		n.t.Fatal("nats-server did not start")
 	}
 }

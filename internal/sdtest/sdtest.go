@@ -78,7 +78,8 @@ func Diff(want, got map[string]string) string {
 			lines = append(lines, fmt.Sprintf("%s: got %.80q, want none", resource, have))
 		}
 	}
-	if slices.Sort(lines); len(lines) > 20 {
+	slices.Sort(lines)
+	if len(lines) > 20 {
 		lines = append(lines[:20], fmt.Sprintf("and %d more", len(lines)-20))
 	}
 	return strings.Join(lines, "\n")

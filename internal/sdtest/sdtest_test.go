@@ -39,7 +39,8 @@ func TestSourceListsChangesAsItsOptionsSay(t *testing.T) {
 				t.Fatal(err)
 			}
 			err = xml.NewDecoder(resp.Body).Decode(&page)
-			if _ = resp.Body.Close(); err != nil {
+			_ = resp.Body.Close()
+			if err != nil {
 				t.Fatal(err)
 			}
 			pages, next = append(pages, strings.Join(page.Resources, " ")), page.Next.Href

@@ -22,7 +22,8 @@ func (s *Source) handle(w http.ResponseWriter, hr *http.Request) {
 	r := Request{hr, Kind(hr.URL.Path), query.Get("resource"), max(page, 1)}
 
 	s.mu.Lock()
-	if s.requests[r.Kind]++; r.Kind == FragmentData {
+	s.requests[r.Kind]++
+	if r.Kind == FragmentData {
 		s.fetches[r.Resource]++
 	}
 	hook := s.intercept
@@ -93,7 +94,8 @@ func (s *Source) answer(header http.Header, r Request) (status int, body []byte)
 func (s *Source) listChanges(f *feed, header http.Header, r Request) (status int) {
 	if s.opts.ETag {
 		etag := fmt.Sprintf(`"%d"`, s.version)
-		if header.Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
+		header.Set("ETag", etag)
+		if r.Header.Get("If-None-Match") == etag {
 			return http.StatusNotModified
 		}
 	}

@@ -140,7 +140,8 @@ func (s *Subscriber) handle(w http.ResponseWriter, r *http.Request) {
 func (s *Subscriber) record(batch Batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.batches = append(s.batches, batch); batch.Status/100 != 2 {
+	s.batches = append(s.batches, batch)
+	if batch.Status/100 != 2 {
 		return
 	}
 	s.entries = append(s.entries, batch.Entries...)

@@ -60,7 +60,8 @@ func (s *Source) discover(ctx context.Context) error {
 		if findLink(entries, sdshare.CollectionFeed) == "" {
 			break
 		}
-		if address, err = choose(entries, s.Select); err != nil {
+		address, err = choose(entries, s.Select)
+		if err != nil {
 			return fmt.Errorf("overview %s: %w", iri.Public(s.URL), err)
 		}
 	}

@@ -53,7 +53,8 @@ func (s *Source) NewestSnapshot(ctx context.Context) (*Offer, error) {
 	if !found {
 		link, found = newest.DataLink(sdshare.SnapshotLink, s.Types)
 	}
-	if o.link = link; !found {
+	o.link = link
+	if !found {
 		return nil, fmt.Errorf("feed %s: its newest entry has no link to a snapshot", iri.Public(address))
 	}
 	if o.Prefix == "" {
@@ -106,7 +107,8 @@ func (d *download) all(ctx context.Context, o *Offer) error {
 		}
 		err := d.document(ctx, link, false)
 		for try := 1; IsBuilding(err) && d.read > 0 && try < maxChunkTries; try++ {
-			if err = retry.Sleep(ctx, BuildingBackoff.After(try)); err == nil {
+			err = retry.Sleep(ctx, BuildingBackoff.After(try))
+			if err == nil {
 				err = d.document(ctx, link, false)
 			}
 		}

@@ -61,7 +61,8 @@ func (s *Source) fragment(ctx context.Context, link state.Link, limit int64) (f 
 		case !isOK(resp):
 			return unexpected(resp)
 		default:
-			if f, err = s.read(ctx, resp, link, limit); err != nil {
+			f, err = s.read(ctx, resp, link, limit)
+			if err != nil {
 				return err
 			}
 		}

@@ -82,10 +82,12 @@ func (s *Source) follow(ctx context.Context, address string, p page, since time.
 		default:
 			contents[sum], empty, repeated = true, 0, 0
 		}
-		if address = carrySince(p.Next, since); visited[address] || empty > maxEmptyPages || repeated > maxRepeatedPages {
+		address = carrySince(p.Next, since)
+		if visited[address] || empty > maxEmptyPages || repeated > maxRepeatedPages {
 			return fmt.Errorf("feed %s: %w", iri.Public(address), ErrLoop)
 		}
-		if p, err = s.page(ctx, address, http.Header{}); err != nil {
+		p, err = s.page(ctx, address, http.Header{})
+		if err != nil {
 			return err
 		}
 	}

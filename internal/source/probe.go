@@ -62,7 +62,8 @@ func (s *Source) Probe(ctx context.Context) (f Findings, err error) {
 	}
 
 	e := first.Entries[i]
-	if f.Dialect = "SDShare 1.0"; e.Identifiers[0].Kind != bridge.Resource {
+	f.Dialect = "SDShare 1.0"
+	if e.Identifiers[0].Kind != bridge.Resource {
 		f.Dialect = "the older dialect"
 		if _, both := e.Link(sdshare.FragmentLink); both {
 			f.Dialect = "SDShare 1.0 and the older dialect"

@@ -31,7 +31,8 @@ type Listing struct {
 // Walk lists the entries from since on. What it has seen before an error is kept.
 func (s *Source) Walk(ctx context.Context, since time.Time) *Walk {
 	w := &Walk{Unidentified: map[bridge.Key]string{}}
-	if w.Err = s.walkPages(ctx, since, w); w.Err != nil {
+	w.Err = s.walkPages(ctx, since, w)
+	if w.Err != nil {
 		s.feeds = nil
 		s.ForgetValidators()
 	}
@@ -49,14 +50,16 @@ func (s *Source) walkPages(ctx context.Context, since time.Time, w *Walk) (err e
 	} else if first, err = s.page(ctx, address, s.validators.header(address)); err != nil {
 		return err
 	}
-	if s.feeds.first, w.Now = nil, first.now; first.Page == nil {
+	s.feeds.first, w.Now = nil, first.now
+	if first.Page == nil {
 		return nil
 	}
 	if isDirectory(first.Entries) {
 		s.Direct = false
 		return fmt.Errorf("feed %s lists other feeds or snapshots, not changes", iri.Public(address))
 	}
-	if s.ForgetValidators(); first.Next == "" {
+	s.ForgetValidators()
+	if first.Next == "" {
 		s.validators = validatorsOf(address, first)
 	}
 

@@ -31,7 +31,8 @@ type Group struct {
 }
 
 func (g *Group) add(value []byte, limit int) {
-	if g.Cut = g.Cut || len(g.Values) > 0 && len(g.Values)+len(value) > limit; !g.Cut {
+	g.Cut = g.Cut || len(g.Values) > 0 && len(g.Values)+len(value) > limit
+	if !g.Cut {
 		g.Values = append(g.Values, value...)
 	}
 }

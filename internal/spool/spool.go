@@ -51,7 +51,8 @@ func New(dir string) *Spool { return &Spool{dir: dir, runBytes: runBytes} }
 // Add stores a copy of value.
 func (s *Spool) Add(key Key, value []byte) error {
 	s.spans = append(s.spans, span{key, len(s.values), len(s.values) + len(value)})
-	if s.values = append(s.values, value...); len(s.values)+32*len(s.spans) < s.runBytes {
+	s.values = append(s.values, value...)
+	if len(s.values)+32*len(s.spans) < s.runBytes {
 		return nil
 	}
 	return s.writeRun()
@@ -59,7 +60,8 @@ func (s *Spool) Add(key Key, value []byte) error {
 
 func (s *Spool) writeRun() (err error) {
 	if s.file == nil {
-		if s.file, err = create(s.dir); err != nil {
+		s.file, err = create(s.dir)
+		if err != nil {
 			return err
 		}
 	}
@@ -79,7 +81,8 @@ func (s *Spool) Sort(ctx context.Context) error {
 	unsorted := s.file
 	defer unsorted.close()
 	sorted, err := create(s.dir)
-	if s.file, s.values, s.spans = sorted, nil, nil; err != nil {
+	s.file, s.values, s.spans = sorted, nil, nil
+	if err != nil {
 		return err
 	}
 
@@ -98,7 +101,8 @@ func (s *Spool) Sort(ctx context.Context) error {
 	}
 	for last := (Key{}); len(heads) > 0 && err == nil; {
 		h := heads[len(heads)-1]
-		if heads = heads[:len(heads)-1]; s.keys == 0 || h.key != last {
+		heads = heads[:len(heads)-1]
+		if s.keys == 0 || h.key != last {
 			s.index(h.key)
 			last = h.key
 		}

@@ -41,7 +41,8 @@ func TestSpoolAgreesWithAMap(t *testing.T) {
 
 		sorted, yielded := slices.SortedFunc(maps.Keys(model), compare), 0
 		for g, err := range s.All(math.MaxInt) {
-			if must(t, err); g.Ordinal != yielded || g.Cut || !bytes.Equal(g.Values, model[sorted[yielded]]) {
+			must(t, err)
+			if g.Ordinal != yielded || g.Cut || !bytes.Equal(g.Values, model[sorted[yielded]]) {
 				t.Fatalf("seed %d: group %d differs", seed, yielded)
 			}
 			yielded++
@@ -69,7 +70,8 @@ func TestAGroupOverTheLimitIsCutBetweenValues(t *testing.T) {
 	must(t, s.Sort(t.Context()))
 	for limit, want := range map[int]string{0: "one", 7: "one", 8: "onethree", 9: "onethreex"} {
 		check := func(g *Group, err error) bool {
-			if must(t, err); string(g.Values) != want || g.Cut != (limit < 9) {
+			must(t, err)
+			if string(g.Values) != want || g.Cut != (limit < 9) {
 				t.Errorf("limit %d: got %q, cut %v; want %q", limit, g.Values, g.Cut, want)
 			}
 			return true

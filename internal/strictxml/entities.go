@@ -96,7 +96,8 @@ func (e *entities) expand(name string, depth int) error {
 			break
 		}
 		var ref string
-		if ref, rest, ok = strings.Cut(after, ";"); !ok {
+		ref, rest, ok = strings.Cut(after, ";")
+		if !ok {
 			return fmt.Errorf("entity &%s; holds a stray &", name)
 		}
 		if c := character(ref); c != "" {
@@ -107,7 +108,8 @@ func (e *entities) expand(name string, depth int) error {
 		if err := e.expand(ref, depth+1); err != nil {
 			return err
 		}
-		if e.nested += len(e.inText[ref]); e.nested > entityAllowance {
+		e.nested += len(e.inText[ref])
+		if e.nested > entityAllowance {
 			return errEntityLimit
 		}
 		text.WriteString(e.inText[ref])

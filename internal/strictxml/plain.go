@@ -25,7 +25,8 @@ func (s *Scanner) readPlain() (Token, error) {
 	case len(ahead) < 3:
 	case ahead[0] != '<':
 		if text, _, whole := strings.Cut(ahead, "<"); whole && isPlain(text, &inText) {
-			if s.in.skip(text); len(s.open) == 0 {
+			s.in.skip(text)
+			if len(s.open) == 0 {
 				return Token{Kind: layout}, s.checkOutside(text)
 			}
 			return Token{Kind: Text, Text: text}, nil
@@ -54,7 +55,8 @@ func cutStartTag(text string, attrs []xml.Attr) (tag xml.StartElement, size int)
 			return xml.StartElement{Name: name, Attr: attrs}, len(text) - len(end) + 1
 		}
 		var a xml.Attr
-		if a.Name, rest, ok = cutName(rest); !ok || !strings.HasPrefix(rest, `="`) {
+		a.Name, rest, ok = cutName(rest)
+		if !ok || !strings.HasPrefix(rest, `="`) {
 			break
 		}
 		a.Value, rest, ok = strings.Cut(rest[2:], `"`)

@@ -122,7 +122,8 @@ func (s *Scanner) read() (Token, error) {
 	}
 	s.in.nextToken()
 	raw, err := s.dec.RawToken()
-	if s.decoding = false; err != nil {
+	s.decoding = false
+	if err != nil {
 		return Token{}, s.explain(err)
 	}
 	switch t := raw.(type) {
@@ -236,7 +237,8 @@ func (s *Scanner) doctype(text string) (err error) {
 	if s.rootSeen || s.in.entities != nil || !strings.EqualFold(text[:min(7, len(text))], "DOCTYPE") {
 		return s.Errorf("unexpected <!%.20s>", text)
 	}
-	if s.in.entities, err = parseDoctype(text); err != nil {
+	s.in.entities, err = parseDoctype(text)
+	if err != nil {
 		return s.Errorf("%w", err)
 	}
 	s.dec.Entity = s.in.entities.inText

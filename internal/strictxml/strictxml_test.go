@@ -110,7 +110,8 @@ func TestChildrenSkipsWhatIsLeftUnread(t *testing.T) {
 	s := open(t, "<a>0<skip><b>1</b></skip><b>2<c>3</c></b><b/></a>")
 	var got []string
 	for child := range s.Children() {
-		if got = append(got, child.Name.Local); child.Name.Local == "b" {
+		got = append(got, child.Name.Local)
+		if child.Name.Local == "b" {
 			got = append(got, s.Text())
 		}
 	}

@@ -32,7 +32,8 @@ func (s *script) Do(_ context.Context, c Command) (err error) {
 
 func (s *script) Round(context.Context) (pause time.Duration, err error) {
 	s.add("round")
-	if err, s.roundErr = s.roundErr, nil; err != nil {
+	err, s.roundErr = s.roundErr, nil
+	if err != nil {
 		return 0, err
 	}
 	return time.Hour, nil

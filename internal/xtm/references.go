@@ -103,7 +103,8 @@ func descendants(elements []*strictxml.Node) iter.Seq[*strictxml.Node] {
 	return func(yield func(*strictxml.Node) bool) {
 		for queue := slices.Clone(elements); len(queue) > 0; queue = queue[1:] {
 			if n := queue[0]; n.Kind == strictxml.Start && n.Name.Local != "resourceData" {
-				if queue = append(queue, n.Children...); !yield(n) {
+				queue = append(queue, n.Children...)
+				if !yield(n) {
 					return
 				}
 			}

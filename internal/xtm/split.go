@@ -51,7 +51,8 @@ func (st *Store) fragment(topic subject) (f Fragment, err error) {
 	} else if err != nil {
 		return f, err
 	}
-	if elements = st.frame.distinct(elements); elements[0].Name.Local != "topic" {
+	elements = st.frame.distinct(elements)
+	if elements[0].Name.Local != "topic" {
 		elements = slices.Concat(own, elements)
 	}
 	var stubs []*strictxml.Node
@@ -134,7 +135,8 @@ func (st *Store) load(from *spool.Spool, topic subject, limit int) ([]*strictxml
 			return nil, err
 		}
 		if group != nil {
-			if document = append(document, group.Values...); group.Cut || len(document) > limit {
+			document = append(document, group.Values...)
+			if group.Cut || len(document) > limit {
 				return nil, errTooLarge
 			}
 		}

@@ -42,7 +42,8 @@ func soundFragments(t *testing.T, st *Store) map[string]*Map {
 		ids := map[string]int{}
 		for n := range m.root.Elements() {
 			if id := n.Get("id"); n.Name.Local == "topic" && id != "" {
-				if ids[id]++; ids[id] > 1 {
+				ids[id]++
+				if ids[id] > 1 {
 					t.Errorf("the id %q stands twice: %s", id, f.Body)
 				}
 			}

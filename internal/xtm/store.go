@@ -61,7 +61,8 @@ func (st *Store) Add(s *strictxml.Scanner, root strictxml.Token) error {
 		}
 		n := &strictxml.Node{Token: t}
 		if t.Kind == strictxml.Start {
-			if n, err = s.Tree(t); err != nil {
+			n, err = s.Tree(t)
+			if err != nil {
 				return err
 			}
 		}
