@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -67,43 +68,29 @@ func (x *comparison) dated(f *bridge.Fragment) *bridge.Fragment {
 
 // appendAll adds the number of changes to count. The next batch is made while one is synced.
 func (x *comparison) appendAll(ctx context.Context, produce producer, total int, count *int) error {
-	group, ctx := errgroup.WithContext(ctx)
-	batches := make(chan []*bridge.Fragment, 1)
-	group.Go(func() error {
-		defer close(batches)
-		var batch []*bridge.Fragment
-		size := 0
-		flush := func() error {
-			select {
-			case batches <- batch:
-			case <-ctx.Done():
-			}
-			batch, size = nil, 0
-			return ctx.Err()
-		}
-		err := produce(func(f *bridge.Fragment) error {
-			batch, size = append(batch, f), size+len(f.Body)
-			if len(batch) < appendCount && size <= appendBytes {
-				return nil
-			}
-			return flush()
-		})
-		if err != nil {
-			return err
-		}
-		return flush()
-	})
-	group.Go(func() error {
-		done := 0
-		for batch := range batches {
+	appending, ctx := errgroup.WithContext(ctx)
+	appending.SetLimit(1)
+	var open []*bridge.Fragment
+	size, done := 0, 0
+	flush := func() {
+		batch := open
+		open, size = nil, 0
+		appending.Go(func() error {
 			logged, err := x.writer.Append(ctx, batch)
-			if err != nil {
-				return err
-			}
 			*count, done = *count+logged, done+len(batch)
 			x.opts.Logging(done, total, logged)
+			return err
+		})
+	}
+	err := produce(func(f *bridge.Fragment) error {
+		open, size = append(open, f), size+len(f.Body)
+		if len(open) >= appendCount || size > appendBytes {
+			flush()
 		}
-		return nil
+		return ctx.Err()
 	})
-	return group.Wait()
+	if err == nil {
+		flush()
+	}
+	return cmp.Or(appending.Wait(), err)
 }
