@@ -1,7 +1,5 @@
 package rdf
 
-import "strings"
-
 // BlankDepth returns how many blank nodes lie on the way from some resources to the farthest
 // blank subject. reached is false if there is no such way to one.
 func BlankDepth(statements []Statement, resources []string) (depth int, reached bool) {
@@ -55,9 +53,4 @@ func BlankPaths(statements []Statement, resources []string, depth int) (paths fl
 		ways = next
 	}
 	return paths
-}
-
-// IsPlainIRI reports whether an IRI can stand between angle brackets with no escape.
-func IsPlainIRI(iri string) bool {
-	return !strings.ContainsFunc(iri, func(r rune) bool { return illegalInIRI(r) || r == 0xFFFE || r == 0xFFFF })
 }

@@ -26,14 +26,11 @@ func Digest(statements []Statement) [sha256.Size]byte {
 		size += s.Size() + 16
 	}
 	buf := make([]byte, 0, size)
-	ends := make([]int, len(statements))
+	keys := make([][]byte, len(statements))
 	for i, s := range statements {
-		buf = appendKey(appendKey(appendKey(buf, s.Subject, labels), named(s.Predicate), nil), s.Object, labels)
-		ends[i] = len(buf)
-	}
-	keys, start := make([][]byte, len(ends)), 0
-	for i, end := range ends {
-		keys[i], start = buf[start:end], end
+		start := len(buf)
+		buf = appendKey(buf, s, labels)
+		keys[i] = buf[start:]
 	}
 	slices.SortFunc(keys, bytes.Compare)
 	sum := sha256.New()
@@ -43,14 +40,16 @@ func Digest(statements []Statement) [sha256.Size]byte {
 	return [sha256.Size]byte(sum.Sum(buf[:0]))
 }
 
-// appendKey appends a term so that no other sequence of terms gives the same bytes.
-func appendKey(dst []byte, t Term, labels map[string]string) []byte {
-	if t.Kind == Blank {
-		t.Value = labels[t.Value]
-	}
-	dst = append(dst, byte(t.Kind))
-	for _, part := range []string{t.Value, t.Datatype, strings.ToLower(t.Language)} {
-		dst = append(binary.AppendUvarint(dst, uint64(len(part))), part...)
+// appendKey appends a statement so that no other sequence of statements gives the same bytes.
+func appendKey(dst []byte, s Statement, labels map[string]string) []byte {
+	for _, t := range []Term{s.Subject, named(s.Predicate), s.Object} {
+		if t.Kind == Blank {
+			t.Value = labels[t.Value]
+		}
+		dst = append(dst, byte(t.Kind))
+		for _, part := range []string{t.Value, t.Datatype, strings.ToLower(t.Language)} {
+			dst = append(binary.AppendUvarint(dst, uint64(len(part))), part...)
+		}
 	}
 	return dst
 }
@@ -68,7 +67,7 @@ func canonicalLabels(statements []Statement) map[string]string {
 		if !seen[s] {
 			seen[s] = true
 			h := fnv.New64a()
-			h.Write(appendKey(appendKey(appendKey(nil, s.Subject, nil), named(s.Predicate), nil), s.Object, nil))
+			h.Write(appendKey(nil, s, nil))
 			edges = append(edges, edge{from: blankLabel(s.Subject), to: blankLabel(s.Object), shape: h.Sum64()})
 		}
 	}

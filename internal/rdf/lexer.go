@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -156,7 +157,7 @@ func (l *lexer) codePoint() rune {
 	r := l.hexEscape()
 	if r >= 0xD800 && r <= 0xDBFF && l.accept('\\') {
 		if low := l.hexEscape(); low >= 0xDC00 && low <= 0xDFFF {
-			return 0x10000 + (r-0xD800)<<10 + low - 0xDC00
+			return utf16.DecodeRune(r, low)
 		}
 	}
 	if !utf8.ValidRune(r) {
@@ -182,7 +183,7 @@ func (l *lexer) hexDigit() rune {
 	switch r := l.next; {
 	case isDigit(r):
 		return l.take() - '0'
-	case r|0x20 >= 'a' && r|0x20 <= 'f':
+	case isHex(r):
 		return l.take() | 0x20 - 'a' + 10
 	}
 	l.expected("a hexadecimal digit")

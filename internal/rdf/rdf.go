@@ -137,16 +137,14 @@ func (l *list) close() (Term, error) {
 }
 
 // XML names and Turtle names are made of the same characters.
-var (
-	nameStarts = &unicode.RangeTable{
-		R16: []unicode.Range16{
-			{'A', 'Z', 1}, {'_', '_', 1}, {'a', 'z', 1}, {0xC0, 0xD6, 1}, {0xD8, 0xF6, 1}, {0xF8, 0x2FF, 1},
-			{0x370, 0x37D, 1}, {0x37F, 0x1FFF, 1}, {0x200C, 0x200D, 1}, {0x2070, 0x218F, 1},
-			{0x2C00, 0x2FEF, 1}, {0x3001, 0xD7FF, 1}, {0xF900, 0xFDCF, 1}, {0xFDF0, 0xFFFD, 1},
-		},
-		R32: []unicode.Range32{{0x10000, 0xEFFFF, 1}},
-	}
-)
+var nameStarts = &unicode.RangeTable{
+	R16: []unicode.Range16{
+		{'A', 'Z', 1}, {'_', '_', 1}, {'a', 'z', 1}, {0xC0, 0xD6, 1}, {0xD8, 0xF6, 1}, {0xF8, 0x2FF, 1},
+		{0x370, 0x37D, 1}, {0x37F, 0x1FFF, 1}, {0x200C, 0x200D, 1}, {0x2070, 0x218F, 1},
+		{0x2C00, 0x2FEF, 1}, {0x3001, 0xD7FF, 1}, {0xF900, 0xFDCF, 1}, {0xFDF0, 0xFFFD, 1},
+	},
+	R32: []unicode.Range32{{0x10000, 0xEFFFF, 1}},
+}
 
 func isNameStart(r rune) bool { return r >= 0 && unicode.Is(nameStarts, r) }
 
@@ -156,6 +154,7 @@ func isNamePart(r rune) bool {
 }
 
 func isDigit(r rune) bool  { return r >= '0' && r <= '9' }
+func isHex(r rune) bool    { return isDigit(r) || r|0x20 >= 'a' && r|0x20 <= 'f' }
 func isLetter(r rune) bool { return r|0x20 >= 'a' && r|0x20 <= 'z' }
 
 func isXMLName(s string) bool {

@@ -50,10 +50,8 @@ func (t *turtle) statement() {
 		if !described || t.next != '.' {
 			t.properties(subject)
 		}
-	case '(':
-		t.properties(t.collection())
-	case '_':
-		t.properties(t.blankNode())
+	case '(', '_':
+		t.properties(t.value())
 	default:
 		subject, word := t.iriOrWord()
 		if word != "" {
@@ -218,9 +216,7 @@ func (t *turtle) iriOrWord() (name, word string) {
 	if t.next != ':' && (!isNameStart(t.next) || t.next == '_') {
 		t.expected("an IRI")
 	}
-	if t.next != ':' {
-		t.keepName()
-	}
+	t.keepName()
 	prefix := t.kept()
 	if !t.accept(':') {
 		return "", prefix
@@ -253,5 +249,3 @@ func (t *turtle) localName() string {
 	}
 	return t.kept()
 }
-
-func isHex(r rune) bool { return isDigit(r) || r|0x20 >= 'a' && r|0x20 <= 'f' }

@@ -71,6 +71,11 @@ func appendTerm(dst []byte, t Term, labels *Labels) []byte {
 	return dst
 }
 
+// IsPlainIRI reports whether an IRI can stand between angle brackets with no escape.
+func IsPlainIRI(iri string) bool {
+	return !strings.ContainsFunc(iri, func(r rune) bool { return illegalInIRI(r) || r == 0xFFFE || r == 0xFFFF })
+}
+
 // AppendIRI appends an IRI in angle brackets, as N-Triples and Turtle write it.
 func AppendIRI(dst []byte, iri string) []byte {
 	dst = append(dst, '<')

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Entities may expand to entityAllowance bytes plus entityRatio times the input read,
@@ -131,7 +132,7 @@ func character(ref string) string {
 		digits, base = hex, 16
 	}
 	n, err := strconv.ParseInt(digits, base, 32)
-	if err != nil || n < 0 || n > 0x10FFFF || n >= 0xD800 && n <= 0xDFFF {
+	if err != nil || !utf8.ValidRune(rune(n)) {
 		return "\x00"
 	}
 	return string(rune(n))

@@ -139,10 +139,10 @@ func (s *Scanner) read() (Token, error) {
 		s.decoding = bytes.HasSuffix(s.in.raw, []byte("<"))
 		return s.text(string(t))
 	case xml.Comment:
-		return s.aside(Token{Kind: Comment, Text: string(t)})
+		return s.commentOrInstruction(Token{Kind: Comment, Text: string(t)})
 	case xml.ProcInst:
 		if !strings.EqualFold(t.Target, "xml") {
-			return s.aside(Token{Kind: Instruction, Name: Name{Local: t.Target}, Text: string(t.Inst)})
+			return s.commentOrInstruction(Token{Kind: Instruction, Name: Name{Local: t.Target}, Text: string(t.Inst)})
 		}
 		if s.rootSeen {
 			return Token{}, s.Errorf("an XML declaration stands inside or after the document")
@@ -221,8 +221,8 @@ func (s *Scanner) checkReferences(decoded string) error {
 	return nil
 }
 
-// aside checks a comment or processing instruction, whose bytes the decoder takes on trust.
-func (s *Scanner) aside(t Token) (Token, error) {
+// commentOrInstruction checks such a token, whose bytes the decoder takes on trust.
+func (s *Scanner) commentOrInstruction(t Token) (Token, error) {
 	if len(s.open) == 0 {
 		return Token{}, nil
 	}

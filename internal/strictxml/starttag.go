@@ -109,7 +109,7 @@ func (s *Scanner) resolve(n *Name, element bool) error {
 	default:
 		n.Space = uses[len(uses)-1].space
 		if s.copy != nil && uses[len(uses)-1].depth < s.copy.depth {
-			s.copy.needs(n.Prefix)
+			s.copy.needed[n.Prefix] = true
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@
 package strictxml
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -81,12 +82,8 @@ func (t *Token) Get(local string) string {
 
 // SetXML sets xml:base or xml:lang. Other copies of the token keep their value.
 func (t *Token) SetXML(local, value string) {
-	attrs := make([]Attr, 0, len(t.Attrs)+1)
-	for _, a := range t.Attrs {
-		if !a.Is(Namespace, local) {
-			attrs = append(attrs, a)
-		}
-	}
+	attrs := append(make([]Attr, 0, len(t.Attrs)+1), t.Attrs...)
+	attrs = slices.DeleteFunc(attrs, func(a Attr) bool { return a.Is(Namespace, local) })
 	t.Attrs = append(attrs, Attr{Name{Namespace, "xml", local}, value})
 }
 

@@ -1,9 +1,8 @@
 package strictxml
 
 import (
-	"errors"
-	"io"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -37,23 +36,11 @@ func (s *Scanner) Text() string {
 	return text.String()
 }
 
-// Leave consumes tokens until only depth elements are open.
-func (s *Scanner) Leave(depth int) error {
-	for s.Depth() > depth {
-		if _, err := s.Next(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Finish consumes the rest of the document and reports whether all of it was sound.
 func (s *Scanner) Finish() error {
 	for {
-		if _, err := s.Next(); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+		if _, err := s.Next(); err != nil {
+			return s.Err()
 		}
 	}
 }
@@ -64,33 +51,33 @@ type Node struct {
 	Children []*Node
 }
 
-// Tree consumes the rest of the element that start opened.
-func (s *Scanner) Tree(start Token) (*Node, error) {
-	node := &Node{Token: start}
+// Tree returns the node of the token just read. Of a start tag, it consumes the rest of the element.
+func (s *Scanner) Tree(first Token) (*Node, error) {
+	node := &Node{Token: first}
+	if first.Kind != Start {
+		return node, nil
+	}
 	for {
 		t, err := s.Next()
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case t.Kind == End:
-			return node, nil
-		case t.Kind == Start:
-			child, err := s.Tree(t)
-			if err != nil {
-				return nil, err
-			}
-			node.Children = append(node.Children, child)
-		default:
-			node.Children = append(node.Children, &Node{Token: t})
 		}
+		if t.Kind == End {
+			return node, nil
+		}
+		child, err := s.Tree(t)
+		if err != nil {
+			return nil, err
+		}
+		node.Children = append(node.Children, child)
 	}
 }
 
-// Elements yields the children of n that are elements.
-func (n *Node) Elements() iter.Seq[*Node] {
+// Elements yields the children of n that are elements: all of them, or those with the given local names.
+func (n *Node) Elements(names ...string) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for _, child := range n.Children {
-			if child.Kind == Start && !yield(child) {
+			if child.Kind == Start && (len(names) == 0 || slices.Contains(names, child.Name.Local)) && !yield(child) {
 				return
 			}
 		}

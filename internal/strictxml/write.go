@@ -2,8 +2,8 @@ package strictxml
 
 import (
 	"encoding/xml"
-	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -30,13 +30,11 @@ func Carriable(iri string) string {
 	var out []byte
 	for iri != "" {
 		r, size := utf8.DecodeRuneInString(iri)
-		for _, b := range []byte(iri[:size]) {
-			if IsIllegal(r) || r == utf8.RuneError && size == 1 {
-				out = fmt.Appendf(out, "%%%02X", b)
-			} else {
-				out = append(out, b)
-			}
+		char := iri[:size]
+		if IsIllegal(r) || r == utf8.RuneError && size == 1 {
+			char = url.PathEscape(char)
 		}
+		out = append(out, char...)
 		iri = iri[size:]
 	}
 	return string(out)
@@ -168,10 +166,10 @@ func (s *Scanner) Copy() *Copy {
 				c.outer[prefix] = last.space
 			}
 		}
-		c.needs(c.Root.Name.Prefix)
+		c.needed[c.Root.Name.Prefix] = true
 		for _, a := range c.Root.Attrs {
 			if a.Prefix != "" {
-				c.needs(a.Prefix)
+				c.needed[a.Prefix] = true
 			}
 		}
 	}
@@ -179,17 +177,16 @@ func (s *Scanner) Copy() *Copy {
 	return c
 }
 
-func (c *Copy) needs(prefix string) { c.needed[prefix] = true }
-
 // Bytes consumes the rest of the element and returns the copy. It declares the
 // namespaces that the element inherits, since values may use them too, except unused
 // ones among those given as the envelope's.
 func (c *Copy) Bytes(envelope ...string) ([]byte, error) {
-	err := c.scanner.Leave(c.depth - 1)
-	c.scanner.copy = nil
-	if err != nil {
-		return nil, err
+	for c.scanner.Depth() >= c.depth {
+		if _, err := c.scanner.Next(); err != nil {
+			return nil, err
+		}
 	}
+	c.scanner.copy = nil
 	root := c.Root
 	root.Bindings = slices.Clone(root.Bindings)
 	for _, prefix := range slices.Sorted(maps.Keys(c.outer)) {

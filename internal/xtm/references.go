@@ -28,11 +28,15 @@ func href(n *strictxml.Node) (string, bool) {
 	return n.Attr("", "href")
 }
 
+func (m *Map) resolve(kind fragment.Kind, ref string) fragment.Identifier {
+	return fragment.Identifier{Kind: kind, IRI: iri.Resolve(m.base, ref)}
+}
+
 // identifier returns what an element such as topicRef or subjectIdentifier points to.
 func (m *Map) identifier(n *strictxml.Node) (fragment.Identifier, bool) {
 	kind, known := kinds[n.Name.Local]
 	ref, present := href(n)
-	return fragment.Identifier{Kind: kind, IRI: iri.Resolve(m.base, strictxml.Unwrap(ref))}, known && present
+	return m.resolve(kind, strictxml.Unwrap(ref)), known && present
 }
 
 // identifiers returns those of a topic element, its local id among them.
@@ -50,7 +54,7 @@ func (m *Map) identifiers(element *strictxml.Node) []fragment.Identifier {
 		}
 	}
 	if local := element.Get("id"); local != "" {
-		ids = append(ids, fragment.Identifier{Kind: fragment.ItemIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
+		ids = append(ids, m.resolve(fragment.ItemIdentifier, "#"+local))
 	}
 	return ids
 }
@@ -58,10 +62,7 @@ func (m *Map) identifiers(element *strictxml.Node) []fragment.Identifier {
 // players returns an identifier of each topic that plays a role in an association.
 func (m *Map) players(association *strictxml.Node) []fragment.Identifier {
 	var ids []fragment.Identifier
-	for role := range association.Elements() {
-		if role.Name.Local != "member" && role.Name.Local != "role" {
-			continue
-		}
+	for role := range association.Elements("member", "role") {
 		for n := range role.Elements() {
 			if id, ok := m.identifier(n); ok && n.Name.Local != "itemIdentity" {
 				ids = append(ids, id)
@@ -75,22 +76,16 @@ func (m *Map) players(association *strictxml.Node) []fragment.Identifier {
 func (m *Map) mentions(elements []*strictxml.Node) iter.Seq[fragment.Identifier] {
 	return func(yield func(fragment.Identifier) bool) {
 		for n := range descendants(elements) {
-			var ids []fragment.Identifier
-			if ref := n.Get("reifier"); ref != "" {
-				ids = append(ids, fragment.Identifier{Kind: fragment.ItemIdentifier, IRI: iri.Resolve(m.base, ref)})
+			if ref := n.Get("reifier"); ref != "" && !yield(m.resolve(fragment.ItemIdentifier, ref)) {
+				return
 			}
 			// In XTM 1.0 the reifier points at what it reifies.
-			if local := n.Get("id"); local != "" && n.Name.Local != "topic" {
-				ids = append(ids, fragment.Identifier{Kind: fragment.SubjectIdentifier, IRI: iri.Resolve(m.base, "#"+local)})
+			if local := n.Get("id"); local != "" && n.Name.Local != "topic" && !yield(m.resolve(fragment.SubjectIdentifier, "#"+local)) {
+				return
 			}
 			for child := range n.Elements() {
 				isValue := child.Name.Local == "resourceRef" && n.Name.Local != "member" && n.Name.Local != "scope"
-				if id, ok := m.identifier(child); ok && !isValue {
-					ids = append(ids, id)
-				}
-			}
-			for _, id := range ids {
-				if !yield(id) {
+				if id, ok := m.identifier(child); ok && !isValue && !yield(id) {
 					return
 				}
 			}

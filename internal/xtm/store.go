@@ -59,12 +59,9 @@ func (st *Store) Add(s *strictxml.Scanner, root strictxml.Token) error {
 		if err != nil || t.Kind == strictxml.End {
 			return err
 		}
-		n := &strictxml.Node{Token: t}
-		if t.Kind == strictxml.Start {
-			n, err = s.Tree(t)
-			if err != nil {
-				return err
-			}
+		n, err := s.Tree(t)
+		if err != nil {
+			return err
 		}
 		if err := st.addChild(n, root); err != nil {
 			return s.Errorf("%w", err)

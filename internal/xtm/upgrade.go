@@ -69,10 +69,10 @@ func (u upgrader) topic(n *strictxml.Node) *strictxml.Node {
 		add(topic, pointer(identifierNames[id.Kind], id.IRI))
 	}
 	add(topic, holding("instanceOf", u.references(n, "instanceOf"))...)
-	for _, name := range named(n, "baseName", "name") {
+	for name := range n.Elements("baseName", "name") {
 		add(topic, u.within(name).name(name))
 	}
-	for _, occurrence := range named(n, "occurrence") {
+	for occurrence := range n.Elements("occurrence") {
 		add(topic, add(u.statement("occurrence", occurrence), u.within(occurrence).values(occurrence)...))
 	}
 	return topic
@@ -80,7 +80,7 @@ func (u upgrader) topic(n *strictxml.Node) *strictxml.Node {
 
 func (u upgrader) name(n *strictxml.Node) *strictxml.Node {
 	name := u.statement("name", n)
-	for _, value := range named(n, "baseNameString", "value") {
+	for value := range n.Elements("baseNameString", "value") {
 		add(name, element("value", value.Children...))
 	}
 	return add(name, u.variants(n, nil)...)
@@ -88,10 +88,10 @@ func (u upgrader) name(n *strictxml.Node) *strictxml.Node {
 
 // variants flattens those of XTM 1.0, where each adds to the scope of the one around it.
 func (u upgrader) variants(parent *strictxml.Node, outer []*strictxml.Node) (all []*strictxml.Node) {
-	for _, n := range named(parent, "variant") {
+	for n := range parent.Elements("variant") {
 		u, scope := u.within(n), slices.Concat(outer, u.references(n, "parameters", "scope"))
 		values := u.values(n)
-		for _, holder := range named(n, "variantName") {
+		for holder := range n.Elements("variantName") {
 			values = u.within(holder).values(holder)
 		}
 		if values != nil {
@@ -105,7 +105,7 @@ func (u upgrader) variants(parent *strictxml.Node, outer []*strictxml.Node) (all
 // association makes a role of each player, of which a member may have several.
 func (u upgrader) association(n *strictxml.Node) *strictxml.Node {
 	association := u.statement("association", n)
-	for _, member := range named(n, "member", "role") {
+	for member := range n.Elements("member", "role") {
 		for i, player := range u.referencesIn(member) {
 			role := element("role")
 			if i == 0 {
@@ -145,7 +145,7 @@ func (u upgrader) identity(n *strictxml.Node) []*strictxml.Node {
 		}
 		items = append(items, pointer("itemIdentity", own.IRI))
 	}
-	for _, item := range named(n, "itemIdentity") {
+	for item := range n.Elements("itemIdentity") {
 		items = append(items, u.link(item))
 	}
 	return append(holding("reifier", reifier), items...)
@@ -153,10 +153,10 @@ func (u upgrader) identity(n *strictxml.Node) []*strictxml.Node {
 
 // values returns the resourceRef or resourceData in an element.
 func (u upgrader) values(parent *strictxml.Node) (values []*strictxml.Node) {
-	for _, n := range named(parent, "resourceRef") {
+	for n := range parent.Elements("resourceRef") {
 		values = append(values, u.link(n))
 	}
-	for _, n := range named(parent, "resourceData") {
+	for n := range parent.Elements("resourceData") {
 		data := element("resourceData", n.Children...)
 		data.Attrs = slices.DeleteFunc(n.Attrs, func(a strictxml.Attr) bool { return !a.Is("", "datatype") })
 		switch hasMarkup := slices.ContainsFunc(n.Children, func(c *strictxml.Node) bool { return c.Kind == strictxml.Start }); {
@@ -174,7 +174,7 @@ func (u upgrader) values(parent *strictxml.Node) (values []*strictxml.Node) {
 
 // references returns those to topics in the children that have one of these names.
 func (u upgrader) references(parent *strictxml.Node, names ...string) (refs []*strictxml.Node) {
-	for _, holder := range named(parent, names...) {
+	for holder := range parent.Elements(names...) {
 		refs = append(refs, u.referencesIn(holder)...)
 	}
 	return refs
@@ -195,10 +195,6 @@ func (u upgrader) link(n *strictxml.Node) *strictxml.Node {
 }
 
 func (u upgrader) absolute(ref string) string { return iri.Resolve(u.base, strictxml.Unwrap(ref)) }
-
-func named(parent *strictxml.Node, names ...string) []*strictxml.Node {
-	return slices.DeleteFunc(slices.Collect(parent.Elements()), func(n *strictxml.Node) bool { return !slices.Contains(names, n.Name.Local) })
-}
 
 func textOf(n *strictxml.Node) string {
 	var text strings.Builder

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
@@ -54,10 +55,9 @@ func identityOf(id fragment.Identifier) identity {
 
 // topic is one subject, however many elements speak of it.
 type topic struct {
-	ids      []fragment.Identifier
-	elements []*strictxml.Node
-	roles    []*strictxml.Node // the associations that it plays a role in
-	merged   bool              // into another, which has its identifiers now
+	ids    []fragment.Identifier
+	stated bool // it has a name, an occurrence or a role
+	merged bool // into another, which has its identifiers now
 }
 
 // newMap returns a map with nothing in it but its root.
@@ -102,21 +102,53 @@ func Read(s *strictxml.Scanner, root strictxml.Token, prefix string) (*Map, erro
 	return m, nil
 }
 
+// parts says what a topic map and a topic may hold, in any version.
+var parts = map[string][]string{
+	"topicMap": {"topic", "association", "itemIdentity", "reifier", "mergeMap"},
+	"topic":    {"instanceOf", "subjectIdentity", "itemIdentity", "subjectIdentifier", "subjectLocator", "baseName", "name", "occurrence"},
+}
+
+// check refuses anything else in a topic map or its topics. Passing over it, be it an
+// error message or a misspelt name, could leave what looks like a deletion.
+func check(n *strictxml.Node) error {
+	for _, child := range n.Children {
+		switch {
+		case child.Kind == strictxml.Text && !strictxml.IsBlank(child.Text):
+			return fmt.Errorf("text does not belong in a %s: %.40q", n.Name.Local, strings.TrimSpace(child.Text))
+		case child.Kind != strictxml.Start:
+		case child.Name.Space != n.Name.Space || !slices.Contains(parts[n.Name.Local], child.Name.Local):
+			return fmt.Errorf("<%s> does not belong in a %s", child.Name, n.Name.Local)
+		case child.Name.Local == "topic":
+			if err := check(child); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// count returns the number of elements in a tree.
+func count(n *strictxml.Node) int {
+	total := 1
+	for child := range n.Elements() {
+		total += count(child)
+	}
+	return total
+}
+
 func (m *Map) index() {
 	for n := range m.root.Elements() {
 		switch {
 		case n.Name.Is(m.root.Name.Space, "topic"):
 			t := m.topicFor(m.identifiers(n)...)
-			t.elements = append(t.elements, n)
+			t.stated = t.stated || hasNameOrOccurrence(n)
 		case n.Name.Is(m.root.Name.Space, "association"):
 			m.associations = append(m.associations, n)
 		}
 	}
 	for _, a := range m.associations {
 		for _, player := range m.players(a) {
-			if t := m.topicFor(player); len(t.roles) == 0 || t.roles[len(t.roles)-1] != a {
-				t.roles = append(t.roles, a)
-			}
+			m.topicFor(player).stated = true
 		}
 	}
 	m.topics = slices.DeleteFunc(m.topics, func(t *topic) bool { return t.merged })
@@ -132,7 +164,7 @@ func (m *Map) topicFor(ids ...fragment.Identifier) *topic {
 			if len(known.ids) > len(t.ids) {
 				t, known = known, t
 			}
-			t.ids, t.elements = append(t.ids, known.ids...), append(t.elements, known.elements...)
+			t.ids, t.stated = append(t.ids, known.ids...), t.stated || known.stated
 			known.merged = true
 			for _, moved := range known.ids {
 				m.byID[identityOf(moved)] = t
@@ -156,9 +188,7 @@ func (m *Map) lookup(id fragment.Identifier) *topic { return m.byID[identityOf(i
 
 // isBare reports whether the topic has no name, occurrence or role. A receiver takes
 // such a topic for a deletion, whatever its types.
-func (t *topic) isBare() bool {
-	return len(t.roles) == 0 && !slices.ContainsFunc(t.elements, hasNameOrOccurrence)
-}
+func (t *topic) isBare() bool { return !t.stated }
 
 func hasNameOrOccurrence(topic *strictxml.Node) bool {
 	return slices.ContainsFunc(topic.Children, func(n *strictxml.Node) bool { return placeInTopic(n) == statements })
@@ -166,10 +196,8 @@ func hasNameOrOccurrence(topic *strictxml.Node) bool {
 
 // IsEmpty reports whether the map says nothing at all.
 func (m *Map) IsEmpty() bool {
-	for n := range m.root.Elements() {
-		if n.Name.Local == "mergeMap" {
-			return false
-		}
+	for range m.root.Elements("mergeMap") {
+		return false
 	}
 	return len(m.topics) == 0 && len(m.associations) == 0
 }
