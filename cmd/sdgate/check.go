@@ -5,10 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/url"
 	"os"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/origin"
+	"github.com/sdgate/sdgate/internal/origin/poll"
+	"github.com/sdgate/sdgate/internal/source"
 )
 
 type checkCommand struct {
@@ -37,4 +48,87 @@ func (c checkCommand) Run(ctx context.Context) error {
 		return probeAll(ctx, env, cfg)
 	}
 	return nil
+}
+
+func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
+	failed := 0
+	for _, name := range slices.Sorted(maps.Keys(cfg.Collections)) {
+		o := cfg.Collections[name].Origin()
+		if o == nil {
+			continue
+		}
+		fmt.Printf("\n%s: %s\n", name, o.Source())
+		findings, err := o.Probe(ctx, env.Limits())
+		printFindings("  ", findings, err)
+		if err != nil {
+			failed++
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%s cannot be polled", count(failed, "source"))
+	}
+	return nil
+}
+
+// probeURL prints a configuration file, with the findings as comments.
+func probeURL(ctx context.Context, env config.Env, address string) error {
+	settings := poll.Settings{Settings: httpclient.Settings{URL: address, Timeout: 30 * time.Second}}
+	cfg, err := settings.SourceConfig(env.Limits())
+	if err != nil {
+		return err
+	}
+	choices, err := source.New(cfg).Choices(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Println("collections:")
+	taken, failed := map[string]bool{}, 0
+	for _, choice := range choices {
+		cfg.URL = choice.URL
+		findings, err := poll.Findings(ctx, cfg)
+		printFindings("  # ", findings, err)
+		if err != nil {
+			failed++
+		}
+		literal := strings.ReplaceAll(iri.WithoutUser(choice.URL), "${", "$${") // or a source could name a secret
+		fmt.Printf("  %s:\n    poll:\n      url: %+q\n", nameFor(choice, taken), literal)
+		if u, _ := url.Parse(address); u.User != nil && isAt(choice.URL, u) {
+			fmt.Printf("      auth:\n        basic:\n          username: %+q\n          password: ${env:SOURCE_PASSWORD}\n", u.User.Username())
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%s cannot be polled", count(failed, "collection"))
+	}
+	return nil
+}
+
+// isAt reports whether a link keeps to an origin, whose credentials no other may be given.
+func isAt(link string, home *url.URL) bool {
+	u, err := url.Parse(link)
+	return err == nil && u.Scheme == home.Scheme && strings.EqualFold(u.Host, home.Host)
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// nameFor makes a name from a collection's title or address.
+func nameFor(choice source.Choice, taken map[string]bool) string {
+	words := notInName.ReplaceAllString(strings.ToLower(cmp.Or(choice.Title, path.Base(iri.Public(choice.URL)))), "-")
+	stem := cmp.Or(strings.Trim(words[:min(len(words), 50)], "-"), "collection")
+	name := stem
+	for n := 2; taken[name] || name == "null"; n++ {
+		name = fmt.Sprintf("%s-%d", stem, n)
+	}
+	taken[name] = true
+	return name
+}
+
+func printFindings(margin string, findings []origin.Finding, err error) {
+	t := &table{}
+	for _, f := range findings {
+		t.row(margin+f.Label, f.Text)
+	}
+	if err != nil {
+		t.row(margin+"error", err.Error())
+	}
+	fmt.Print(t)
 }

@@ -71,20 +71,3 @@ func (c client) act(ctx context.Context, method, kind, name, action string, quer
 	}
 	return err
 }
-
-// target is a subscriber, one of its collections, or a collection's source.
-type target struct {
-	Subscriber string `arg:"" optional:"" help:"The subscriber."`
-	Collection string `short:"c" help:"Only this collection of the subscriber or, with no subscriber, this collection's source."`
-}
-
-func (t target) act(ctx context.Context, c client, action string, query url.Values) error {
-	switch {
-	case t.Subscriber != "":
-		query.Set("collection", t.Collection)
-		return c.act(ctx, http.MethodPost, "subscribers", t.Subscriber, action, query)
-	case t.Collection != "":
-		return c.act(ctx, http.MethodPost, "collections", t.Collection, action, query)
-	}
-	return errors.New("name a subscriber, or a collection with --collection")
-}

@@ -36,7 +36,7 @@ func (c lookupCommand) Run(ctx context.Context) error {
 }
 
 func printFound(f gateway.Found) {
-	t := newTable()
+	t := &table{}
 	t.row("collection", f.Collection)
 	for _, id := range f.Identifiers {
 		t.row("identifier", id.IRI)

@@ -2,10 +2,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -49,4 +52,21 @@ func main() {
 		os.Exit(2)
 	}
 	os.Exit(1)
+}
+
+// stamped is set for a release, with -ldflags "-X main.stamped=v1.2.3".
+var stamped string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(stamped, info.Main.Version)
+	}
+	return stamped
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	fmt.Println("sdgate", version())
+	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -52,27 +53,21 @@ func printJSON[T gateway.Status | gateway.Lookup](value T) {
 }
 
 // table aligns its cells, and makes them plain.
-type table struct {
-	text strings.Builder
-	tabs *tabwriter.Writer
-}
-
-func newTable() *table {
-	t := &table{}
-	t.tabs = tabwriter.NewWriter(&t.text, 0, 0, 2, ' ', 0)
-	return t
-}
+type table struct{ rows strings.Builder }
 
 func (t *table) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = plain(cell)
 	}
-	_, _ = fmt.Fprintln(t.tabs, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+	t.rows.WriteString(strings.TrimRight(strings.Join(cells, "\t"), "\t") + "\n")
 }
 
 func (t *table) String() string {
-	_ = t.tabs.Flush() // a Builder cannot fail
-	return t.text.String()
+	var text strings.Builder
+	tabs := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(tabs, t.rows.String()) // a Builder cannot fail
+	_ = tabs.Flush()
+	return text.String()
 }
 
 func count(n int, noun string) string {
@@ -82,8 +77,8 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// span writes a duration in its largest unit.
-func span(d time.Duration) string {
+// shortDuration writes a duration in its largest unit.
+func shortDuration(d time.Duration) string {
 	d = max(d, 0)
 	switch {
 	case d < 2*time.Minute:
@@ -96,7 +91,7 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%.0fd", d.Hours()/24)
 }
 
-func bar(done, total int64) string {
+func progressBar(done, total int64) string {
 	const width = 20
 	share := min(float64(done)/float64(total), 1)
 	filled := int(share * width)

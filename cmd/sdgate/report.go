@@ -31,12 +31,12 @@ func (r *report) render(s gateway.Status) string {
 		r.note("configuration", problem)
 	}
 
-	collections := newTable()
+	collections := &table{}
 	collections.row("COLLECTION", "STATE", "RESOURCES", "FAILING", "NO IDENTITY", "LAST HEARD", "SOURCE")
 	for _, c := range s.Collections {
 		r.collection(collections, c)
 	}
-	deliveries := newTable()
+	deliveries := &table{}
 	deliveries.row("SUBSCRIBER", "COLLECTION", "STATE", "BACKLOG", "OLDEST", "PARKED", "LAST SUCCESS", "REPLICA")
 	for _, d := range s.Deliveries {
 		r.delivery(deliveries, d)
@@ -63,14 +63,14 @@ func (r *report) ago(t time.Time) string {
 	if t.IsZero() {
 		return "-"
 	}
-	return span(r.now.Sub(t)) + " ago"
+	return shortDuration(r.now.Sub(t)) + " ago"
 }
 
 func (r *report) retrying(text string, at time.Time) string {
 	if text == "" || at.IsZero() {
 		return text
 	}
-	return fmt.Sprintf("%s (next try in %s)", text, span(at.Sub(r.now)))
+	return fmt.Sprintf("%s (next try in %s)", text, shortDuration(at.Sub(r.now)))
 }
 
 func (r *report) collection(t *table, c gateway.CollectionStatus) {
@@ -101,7 +101,7 @@ func (r *report) collection(t *table, c gateway.CollectionStatus) {
 func stateOf(c gateway.CollectionStatus) string {
 	switch p := c.Snapshot; {
 	case p.Total > 0:
-		return fmt.Sprintf("snapshot: %s %s", p.Phase, bar(p.Done, p.Total))
+		return fmt.Sprintf("snapshot: %s %s", p.Phase, progressBar(p.Done, p.Total))
 	case p.Phase == poller.Downloading:
 		return fmt.Sprintf("snapshot: %s, %.1f MB", p.Phase, float64(p.Done)/1e6)
 	case p.Phase != "":
@@ -133,7 +133,7 @@ func (r *report) delivery(t *table, d gateway.DeliveryStatus) {
 			r.began[name] = d.Delivered
 		}
 		done := int64(d.Delivered - r.began[name])
-		state += " " + bar(done, done+int64(d.Backlog))
+		state += " " + progressBar(done, done+int64(d.Backlog))
 	}
 	t.row(d.Subscriber, d.Collection, state, strconv.FormatUint(d.Backlog, 10), r.ago(d.Oldest), strconv.Itoa(d.ParkedCount), r.ago(d.LastSuccess), d.Replica)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/gateway"
 )
 
@@ -20,51 +21,55 @@ type Reply struct {
 
 var errBadRequest = errors.New("bad request")
 
-func addActions(mux *http.ServeMux, op *gateway.Operator, guard *guard) {
+func addActions(mux *http.ServeMux, op *gateway.Operator, env config.Env) {
 	// done is the message of success, with a place for the name.
-	action := func(route, done string, do func(ctx context.Context, name string, query url.Values) error) {
-		mux.HandleFunc(route, guard.protect(func(w http.ResponseWriter, r *http.Request) {
+	action := func(route string, do func(ctx context.Context, name string, query url.Values) (done string, err error)) {
+		mux.HandleFunc(route, authorize(env, func(w http.ResponseWriter, r *http.Request) {
 			name := r.PathValue("name")
-			reply(w, fmt.Sprintf(done, name), do(r.Context(), name, r.URL.Query()))
+			done, err := do(r.Context(), name, r.URL.Query())
+			if err != nil {
+				writeError(w, err)
+				return
+			}
+			writeJSON(w, http.StatusOK, Reply{Message: fmt.Sprintf(done, name)})
 		}))
 	}
 
-	action("POST /api/v1/subscribers/{name}/retry", "trying %s again now", func(ctx context.Context, name string, q url.Values) error {
-		return op.Retry(ctx, name, q.Get("collection"))
+	action("POST /api/v1/subscribers/{name}/retry", func(ctx context.Context, name string, q url.Values) (string, error) {
+		return "trying %s again now", op.Retry(ctx, name, q.Get("collection"))
 	})
-	action("POST /api/v1/subscribers/{name}/replay", "sending %s its changes again", func(ctx context.Context, name string, q url.Values) error {
+	action("POST /api/v1/subscribers/{name}/replay", func(ctx context.Context, name string, q url.Values) (string, error) {
 		since, err := parseSince(q.Get("since"), time.Now())
 		if err != nil {
-			return err
+			return "", err
 		}
-		return op.Replay(ctx, name, q.Get("collection"), since)
+		return "sending %s its changes again", op.Replay(ctx, name, q.Get("collection"), since)
 	})
-	action("POST /api/v1/subscribers/{name}/give-up", "given up; %s lacks the resource until it changes again", func(ctx context.Context, name string, q url.Values) error {
-		return op.GiveUpParked(ctx, name, q.Get("collection"), q.Get("resource"))
+	action("POST /api/v1/subscribers/{name}/give-up", func(ctx context.Context, name string, q url.Values) (string, error) {
+		return "given up; %s lacks the resource until it changes again", op.GiveUpParked(ctx, name, q.Get("collection"), q.Get("resource"))
 	})
-	action("DELETE /api/v1/subscribers/{name}", "removed what was stored for %s", func(ctx context.Context, name string, _ url.Values) error {
-		return op.RemoveSubscriber(ctx, name)
+	action("DELETE /api/v1/subscribers/{name}", func(ctx context.Context, name string, _ url.Values) (string, error) {
+		return "removed what was stored for %s", op.RemoveSubscriber(ctx, name)
 	})
 
-	mux.HandleFunc("POST /api/v1/collections/{name}/resync", guard.protect(func(w http.ResponseWriter, r *http.Request) {
-		name, done := r.PathValue("name"), "%s is taken to be complete"
-		comparing, err := op.Resync(r.Context(), name, r.URL.Query().Get("confirm") == "true")
+	action("POST /api/v1/collections/{name}/resync", func(ctx context.Context, name string, q url.Values) (string, error) {
+		comparing, err := op.Resync(ctx, name, q.Get("confirm") == "true")
 		if comparing {
-			done = "comparing %s with a new snapshot; the status shows how it goes"
+			return "comparing %s with a new snapshot; the status shows how it goes", err
 		}
-		reply(w, fmt.Sprintf(done, name), err)
-	}))
-	action("POST /api/v1/collections/{name}/retry", "polling %s again now", func(ctx context.Context, name string, _ url.Values) error {
-		return op.Poll(ctx, name)
+		return "%s is taken to be complete", err
 	})
-	action("POST /api/v1/collections/{name}/give-up", "given up; %s lacks this change until the source lists the resource again", func(ctx context.Context, name string, q url.Values) error {
-		return op.GiveUpFailing(ctx, name, q.Get("resource"))
+	action("POST /api/v1/collections/{name}/retry", func(ctx context.Context, name string, _ url.Values) (string, error) {
+		return "polling %s again now", op.Poll(ctx, name)
 	})
-	action("DELETE /api/v1/collections/{name}", "removed the log of %s, and all that referred to it", func(ctx context.Context, name string, _ url.Values) error {
-		return op.RemoveCollection(ctx, name)
+	action("POST /api/v1/collections/{name}/give-up", func(ctx context.Context, name string, q url.Values) (string, error) {
+		return "given up; %s lacks this change until the source lists the resource again", op.GiveUpFailing(ctx, name, q.Get("resource"))
+	})
+	action("DELETE /api/v1/collections/{name}", func(ctx context.Context, name string, _ url.Values) (string, error) {
+		return "removed the log of %s, and all that referred to it", op.RemoveCollection(ctx, name)
 	})
 
-	mux.HandleFunc("GET /api/v1/lookup", guard.protect(func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET /api/v1/lookup", authorize(env, func(w http.ResponseWriter, r *http.Request) {
 		uri := strings.Trim(r.URL.Query().Get("uri"), " \t\r\n")
 		if uri == "" {
 			writeError(w, fmt.Errorf("%w: uri is required", errBadRequest))
@@ -74,14 +79,6 @@ func addActions(mux *http.ServeMux, op *gateway.Operator, guard *guard) {
 			writeJSON(w, http.StatusOK, found)
 		}
 	}))
-}
-
-func reply(w http.ResponseWriter, done string, err error) {
-	if err != nil {
-		writeError(w, err)
-		return
-	}
-	writeJSON(w, http.StatusOK, Reply{Message: done})
 }
 
 func writeError(w http.ResponseWriter, err error) {

@@ -9,33 +9,24 @@ import (
 	"github.com/sdgate/sdgate/internal/config"
 )
 
-// guard decides who may act, or read a resource's data.
-type guard struct {
-	access    config.Access
-	loopback  bool
-	crossSite http.CrossOriginProtection
-}
-
-func newGuard(env config.Env) *guard {
-	return &guard{access: config.Access{Token: env.AdminToken}, loopback: isLoopback(env.AdminListen)}
-}
-
 func isLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-func (g *guard) protect(next http.HandlerFunc) http.HandlerFunc {
+// authorize decides who may act, or read a resource's data.
+func authorize(env config.Env, next http.HandlerFunc) http.HandlerFunc {
+	access, crossSite := config.Access{Token: env.AdminToken}, http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
 		status, reason := http.StatusForbidden, ""
 		switch {
-		case g.crossSite.Check(r) != nil:
+		case crossSite.Check(r) != nil:
 			reason = "cross-site requests are refused"
-		case g.access.Allows(r):
-		case g.access.Token != "":
+		case access.Allows(r):
+		case access.Token != "":
 			w.Header().Set("WWW-Authenticate", `Bearer realm="sdgate"`)
 			status, reason = http.StatusUnauthorized, "this needs the gateway's SDGATE_ADMIN_TOKEN, as a bearer token"
-		case !g.loopback:
+		case !isLoopback(env.AdminListen):
 			reason = "the admin port is not on loopback, so this needs SDGATE_ADMIN_TOKEN to be set on the gateway"
 		case !isLoopback(r.Host):
 			// Another site's name can be made to resolve to loopback.

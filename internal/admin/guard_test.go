@@ -30,7 +30,7 @@ func TestGuardDecidesWhoMayAct(t *testing.T) {
 	} {
 		r, w, acted := httptest.NewRequest(http.MethodPost, "/", nil), httptest.NewRecorder(), false
 		r.Host, r.Header = c.host, c.header
-		newGuard(config.Env{AdminListen: c.listen, AdminToken: c.token}).protect(func(http.ResponseWriter, *http.Request) { acted = true })(w, r)
+		authorize(config.Env{AdminListen: c.listen, AdminToken: c.token}, func(http.ResponseWriter, *http.Request) { acted = true })(w, r)
 		if w.Code != c.want || acted != (c.want == http.StatusOK) {
 			t.Errorf("%s: status %d and acted %t, want %d", name, w.Code, acted, c.want)
 		}

@@ -26,8 +26,8 @@ func (q *request) eachResource(end bridge.Position, visit func(*bridge.Fragment)
 			return err
 		}
 		if f.Position.Sequence > end.Sequence && !seen.sorted {
-			seen.sorted, err = true, seen.early.Sort(q.ctx)
-			if err != nil {
+			seen.sorted = true
+			if err := seen.early.Sort(q.ctx); err != nil {
 				return err
 			}
 		}
@@ -86,9 +86,12 @@ func (q *request) writeGraph(out *bufio.Writer, end bridge.Position, mediaType s
 		n++
 		labels := &rdf.Labels{Prefix: "r" + strconv.Itoa(n) + "b"} // keeps each fragment's blank nodes apart
 		text := out.AvailableBuffer()
-		if !isXML {
+		if isXML {
+			text, err = rdf.AppendXML(text, statements, labels)
+		} else {
 			text = rdf.AppendNTriples(text, statements, labels)
-		} else if text, err = rdf.AppendXML(text, statements, labels); err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		_, err = out.Write(text)

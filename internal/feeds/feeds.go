@@ -99,8 +99,8 @@ func (s *server) guard(serve func(*request) error) http.HandlerFunc {
 	}
 }
 
-// below returns a relative link to what lies under the request's path.
-func below(r *http.Request, name string) string {
+// relativeLink returns a link to what lies under the request's path.
+func relativeLink(r *http.Request, name string) string {
 	if strings.HasSuffix(r.URL.Path, "/") {
 		return "./" + name
 	}
@@ -108,7 +108,7 @@ func below(r *http.Request, name string) string {
 }
 
 func newFeed(r *http.Request, id, title string, updated time.Time) *sdshare.Feed {
-	self := strings.TrimSuffix(below(r, ""), "/")
+	self := strings.TrimSuffix(relativeLink(r, ""), "/")
 	if query := r.URL.Query().Encode(); query != "" {
 		self += "?" + query
 	}
@@ -121,7 +121,7 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) {
 	var shown []string
 	for _, name := range slices.Sorted(maps.Keys(collections)) {
 		if access := collections[name].Serve; access != nil && access.Allows(r) {
-			feed.AddFeed(name, sdshare.CollectionFeed, below(r, name))
+			feed.AddFeed(name, sdshare.CollectionFeed, relativeLink(r, name))
 			shown = append(shown, name)
 		}
 	}
@@ -136,8 +136,8 @@ func (q *request) collectionFeed() error {
 		return err
 	}
 	feed := newFeed(q.r, q.log.ID()+":collection", q.name, dateOf(end))
-	feed.AddFeed("Changes to "+q.name, sdshare.FragmentsFeed, below(q.r, "fragments"))
-	feed.AddFeed("Snapshots of "+q.name, sdshare.SnapshotsFeed, below(q.r, "snapshots"))
+	feed.AddFeed("Changes to "+q.name, sdshare.FragmentsFeed, relativeLink(q.r, "fragments"))
+	feed.AddFeed("Snapshots of "+q.name, sdshare.SnapshotsFeed, relativeLink(q.r, "snapshots"))
 	writeFeed(q.w, feed)
 	return nil
 }

@@ -121,10 +121,9 @@ func parseQuery(raw string) (since time.Time, after bridge.Position, err error) 
 }
 
 // fragment serves a resource as it is now.
-func (q *request) fragment() error {
+func (q *request) fragment() (err error) {
 	var f *bridge.Fragment
 	if key := (bridge.Key{}); key.UnmarshalText([]byte(q.r.PathValue("key"))) == nil {
-		var err error
 		f, err = q.log.Get(q.ctx, key)
 		if err != nil {
 			return err
@@ -134,7 +133,7 @@ func (q *request) fragment() error {
 		http.Error(q.w, "no such fragment; if it was listed, its identifiers have changed, and it is listed again", http.StatusNotFound)
 		return nil
 	}
-	if negotiate(q.w, q.r, spellingsOf(f.MediaType)...) == "" || !isModified(q.w, q.r, token(f.Position)) {
+	if negotiate(q.w, q.r, aliasesOf(f.MediaType)...) == "" || !isModified(q.w, q.r, token(f.Position)) {
 		return nil
 	}
 	q.w.Header().Set("Content-Type", withCharset(f.MediaType))
@@ -146,8 +145,8 @@ func (q *request) fragment() error {
 	return nil
 }
 
-// spellingsOf returns the types by which a client may ask for one.
-func spellingsOf(mediaType string) []string {
+// aliasesOf returns the types by which a client may ask for one.
+func aliasesOf(mediaType string) []string {
 	switch syntax := sdshare.SyntaxOf(mediaType); {
 	case syntax == sdshare.NTriples:
 		return []string{sdshare.NTriplesType, "application/n-triples"}

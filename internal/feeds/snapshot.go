@@ -110,7 +110,7 @@ func (q *request) snapshot() error {
 	}
 	defer q.snapshots.Release(1)
 
-	client := &slowClient{Writer: q.w, control: http.NewResponseController(q.w)}
+	client := &deadlineWriter{Writer: q.w, control: http.NewResponseController(q.w)}
 	out := bufio.NewWriterSize(client, 64<<10)
 	if sdshare.SyntaxOf(mediaType) == sdshare.XTM {
 		err = q.writeTopicMap(out, end, prefix, stored)
@@ -122,7 +122,7 @@ func (q *request) snapshot() error {
 		err = out.Flush()
 	}
 	if err != nil {
-		q.breakOff(client, err)
+		q.abort(client, err)
 	}
 	return nil
 }
@@ -132,7 +132,7 @@ func (q *request) chooseSyntax(stored string) string {
 	var offers []string
 	for _, link := range snapshotLinks(stored) {
 		if syntax := q.r.URL.Query().Get("syntax"); syntax == "" || link.URL == "snapshot?syntax="+syntax {
-			offers = append(offers, spellingsOf(link.Type)...)
+			offers = append(offers, aliasesOf(link.Type)...)
 		}
 	}
 	if offers == nil {
@@ -149,8 +149,8 @@ func (q *request) chooseSyntax(stored string) string {
 	}
 }
 
-// breakOff makes sure that no client takes a part of a snapshot for the whole.
-func (q *request) breakOff(client *slowClient, cause error) {
+// abort makes sure that no client takes a part of a snapshot for the whole.
+func (q *request) abort(client *deadlineWriter, cause error) {
 	if q.ctx.Err() == nil {
 		q.logger.Warn("cannot serve a snapshot", "collection", q.name, "error", cause)
 	}
@@ -165,14 +165,14 @@ func (q *request) breakOff(client *slowClient, cause error) {
 	panic(http.ErrAbortHandler)
 }
 
-// slowClient lets a response take any time, as long as the client keeps reading.
-type slowClient struct {
+// deadlineWriter lets a response take any time, as long as the client keeps reading.
+type deadlineWriter struct {
 	io.Writer
 	control *http.ResponseController
 	began   bool
 }
 
-func (w *slowClient) Write(p []byte) (int, error) {
+func (w *deadlineWriter) Write(p []byte) (int, error) {
 	w.began = true
 	_ = w.control.SetWriteDeadline(time.Now().Add(2 * time.Minute))
 	return w.Writer.Write(p)

@@ -31,7 +31,7 @@ func (q *request) writeTopicMap(out *bufio.Writer, end bridge.Position, prefix, 
 
 	version := cmp.Or(topics.Version(), sdshare.Param(stored, "version"))
 	mediaType := sdshare.XTMVersionType(version)
-	if negotiate(q.w, q.r, spellingsOf(mediaType)...) == "" {
+	if negotiate(q.w, q.r, aliasesOf(mediaType)...) == "" {
 		return nil
 	}
 	q.w.Header().Set("Content-Type", withCharset(mediaType))

@@ -36,11 +36,11 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 		return nil, err
 	}
 	t := &transport{origin: origin(u), hosts: append([]string{u.Hostname()}, allowHosts...), headers: http.Header{}}
-	t.home = http.DefaultTransport.(*http.Transport).Clone()
-	t.home.MaxIdleConns, t.home.MaxIdleConnsPerHost, t.home.TLSClientConfig = 0, conns, config
-	t.home.MaxResponseHeaderBytes = 1 << 20
-	t.away = t.home.Clone()
-	t.away.TLSClientConfig.Certificates = nil
+	t.sameOrigin = http.DefaultTransport.(*http.Transport).Clone()
+	t.sameOrigin.MaxIdleConns, t.sameOrigin.MaxIdleConnsPerHost, t.sameOrigin.TLSClientConfig = 0, conns, config
+	t.sameOrigin.MaxResponseHeaderBytes = 1 << 20
+	t.crossOrigin = t.sameOrigin.Clone()
+	t.crossOrigin.TLSClientConfig.Certificates = nil
 
 	password, _ := u.User.Password()
 	user, password := cmp.Or(s.Auth.Basic.Username, u.User.Username()), cmp.Or(s.Auth.Basic.Password, password)
@@ -53,7 +53,7 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 		secrets = append(secrets, basic)
 	}
 	if o := s.Auth.OAuth2; o != nil {
-		t.tokens, secrets = newTokens(*o, t.home), append(secrets, o.ClientSecret)
+		t.tokens, secrets = newTokens(*o, t.sameOrigin), append(secrets, o.ClientSecret)
 	}
 	for name, value := range s.Headers {
 		t.headers.Set(name, value)
@@ -108,11 +108,11 @@ func Cause(err error) error {
 
 // transport sees every request, so its rules hold for redirects as they do for links.
 type transport struct {
-	origin     string
-	hosts      []string
-	headers    http.Header
-	tokens     *tokens // nil without OAuth2
-	home, away *http.Transport
+	origin                  string
+	hosts                   []string
+	headers                 http.Header
+	tokens                  *tokens // nil without OAuth2
+	sameOrigin, crossOrigin *http.Transport
 }
 
 func origin(u *url.URL) string {
@@ -132,17 +132,17 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	req.Header.Del("Referer") // after a redirect it holds the earlier URL's query
 	req.Header.Set("User-Agent", "sdgate")
 	if origin(req.URL) != t.origin {
-		return t.away.RoundTrip(req)
+		return t.crossOrigin.RoundTrip(req)
 	}
 	maps.Copy(req.Header, t.headers)
 	req.Host = cmp.Or(t.headers.Get("Host"), req.Host)
 	if t.tokens != nil {
-		return t.tokens.send(req, t.home)
+		return t.tokens.send(req, t.sameOrigin)
 	}
-	return t.home.RoundTrip(req)
+	return t.sameOrigin.RoundTrip(req)
 }
 
 func (t *transport) CloseIdleConnections() {
-	t.home.CloseIdleConnections()
-	t.away.CloseIdleConnections()
+	t.sameOrigin.CloseIdleConnections()
+	t.crossOrigin.CloseIdleConnections()
 }

@@ -17,8 +17,8 @@ import (
 const slowestRate = 64 << 10
 
 var (
-	errNoRoom  = errors.New("too many large pushes are under way")
-	errTooSlow = errors.New("the request came too slowly; it may take a minute, and a second more for each 64 KiB")
+	errNoMemory = errors.New("too many large pushes are under way")
+	errTooSlow  = errors.New("the request came too slowly; it may take a minute, and a second more for each 64 KiB")
 )
 
 // body is a request's body, decompressed, and charged to the memory that all requests share.
@@ -26,16 +26,16 @@ type body struct {
 	reader  io.Reader
 	refused *refusal // why reading has stopped, if that is no fault of the document
 
-	// What it holds of the room is the greater of what was read and what is kept of that.
+	// What it holds of that memory is the greater of what was read and what is kept of that.
 	read, kept, held, limit int64
 
-	room    *semaphore.Weighted
+	memory  *semaphore.Weighted
 	control *http.ResponseController
 	began   time.Time
 }
 
-func (r *Receiver) meter(w http.ResponseWriter, req *http.Request) *body {
-	b := &body{reader: req.Body, limit: r.env.MaxPushBytes, room: r.room, control: http.NewResponseController(w), began: time.Now()}
+func (r *Receiver) newBody(w http.ResponseWriter, req *http.Request) *body {
+	b := &body{reader: req.Body, limit: r.env.MaxPushBytes, memory: r.memory, control: http.NewResponseController(w), began: time.Now()}
 	switch encoding := strings.ToLower(req.Header.Get("Content-Encoding")); {
 	case req.ContentLength > b.limit:
 		b.refuseAsTooLarge("the request is")
@@ -69,7 +69,7 @@ func (b *body) Read(p []byte) (int, error) {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		// A 400 would have the sender blame its entries.
 		b.refused = &refusal{status: http.StatusRequestTimeout, cause: errTooSlow}
-	case b.hold(b.read):
+	case b.reserve(b.read):
 		if b.read/slowestRate > before {
 			deadline := b.began.Add(time.Minute + time.Duration(b.read/slowestRate)*time.Second)
 			_, _ = b.control.SetReadDeadline(deadline), b.control.SetWriteDeadline(deadline.Add(time.Minute))
@@ -86,21 +86,21 @@ func (b *body) Keep(bytes int) error {
 	case b.refused != nil:
 	case b.kept > b.limit:
 		b.refuseAsTooLarge("with their entities and what they inherit from the feed, the entries are")
-	case b.hold(b.kept):
+	case b.reserve(b.kept):
 		return nil
 	}
 	return b.refused.cause
 }
 
-// hold raises the body's share of the room to total, or refuses the request. Waiting while
+// reserve raises the body's share of the memory to total, or refuses the request. Waiting while
 // holding some could deadlock.
-func (b *body) hold(total int64) bool {
-	if total > b.held && !b.room.TryAcquire(total-b.held) {
-		b.refused = unavailable(errNoRoom)
+func (b *body) reserve(total int64) bool {
+	if total > b.held && !b.memory.TryAcquire(total-b.held) {
+		b.refused = unavailable(errNoMemory)
 		return false
 	}
 	b.held = max(b.held, total)
 	return true
 }
 
-func (b *body) release() { b.room.Release(b.held) }
+func (b *body) release() { b.memory.Release(b.held) }

@@ -74,7 +74,7 @@ func (in *inbox) deliver(ctx context.Context, fragments []*bridge.Fragment) *ref
 }
 
 func (in *inbox) run(ctx context.Context) {
-	in.turns = takeTurns(in.conn, in.collection)
+	in.turns = newTurns(in.conn, in.collection)
 	defer in.turns.close()
 	refresh := time.Tick(refreshEvery)
 	for in.refresh(ctx); ; {

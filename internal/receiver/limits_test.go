@@ -15,8 +15,8 @@ import (
 
 func (r *replica) wantAllRoomFree() {
 	r.t.Helper()
-	sdtest.Eventually(r.t, "all the room to be free", func() bool { return r.room.TryAcquire(2 * r.env.MaxPushBytes) })
-	r.room.Release(2 * r.env.MaxPushBytes)
+	sdtest.Eventually(r.t, "all the room to be free", func() bool { return r.memory.TryAcquire(2 * r.env.MaxPushBytes) })
+	r.memory.Release(2 * r.env.MaxPushBytes)
 }
 
 func TestLimitsAreNamed(t *testing.T) {

@@ -24,7 +24,7 @@ type Receiver struct {
 	conn   *bridge.Conn
 	store  *state.Store
 	logger *slog.Logger
-	room   *semaphore.Weighted // bytes of the requests under way
+	memory *semaphore.Weighted // bytes of the requests under way
 
 	mu      sync.Mutex
 	inboxes map[string]*inbox
@@ -36,7 +36,7 @@ type Receiver struct {
 func New(env config.Env, conn *bridge.Conn, store *state.Store, logger *slog.Logger) *Receiver {
 	return &Receiver{
 		env: env, conn: conn, store: store, logger: logger,
-		room: semaphore.NewWeighted(2 * env.MaxPushBytes), inboxes: map[string]*inbox{},
+		memory: semaphore.NewWeighted(2 * env.MaxPushBytes), inboxes: map[string]*inbox{},
 	}
 }
 
@@ -84,7 +84,7 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 
-	body := r.meter(w, req)
+	body := r.newBody(w, req)
 	defer body.release()
 	fragments, refused := r.read(req, body)
 	if refused == nil {

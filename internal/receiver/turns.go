@@ -27,7 +27,7 @@ type turns struct {
 	until         atomic.Int64 // in Unix nanoseconds
 }
 
-func takeTurns(conn *bridge.Conn, collection string) *turns {
+func newTurns(conn *bridge.Conn, collection string) *turns {
 	token, _ := subject.Token(collection) // with a bad name, its log does not open either
 	t := &turns{nc: conn.JetStream().Conn(), subject: "sdgate.turn." + token, name: rand.Text()}
 	t.subscription, _ = t.nc.Subscribe(t.subject, func(msg *nats.Msg) {

@@ -33,10 +33,7 @@ type Document struct {
 // The result is a deletion only if the document is complete, valid and empty.
 func (d Document) Fragment() (*fragment.Fragment, error) {
 	name, params, err := mime.ParseMediaType(d.MediaType)
-	if errors.Is(err, mime.ErrInvalidMediaParameter) {
-		err = nil
-	}
-	if err != nil || !atomCarries(name) {
+	if err != nil && !errors.Is(err, mime.ErrInvalidMediaParameter) || !atomCarries(name) {
 		return nil, fmt.Errorf("%q is not a media type that Atom can carry", d.MediaType)
 	}
 	syntax := SyntaxOf(name)
@@ -70,8 +67,8 @@ func (d Document) Fragment() (*fragment.Fragment, error) {
 // XTMVersionType returns the media type of a version of XTM.
 func XTMVersionType(version string) string { return XTMType + "; version=" + version }
 
-// SyntaxOfRoot refines a generic XML type by the document's root element.
-func SyntaxOfRoot(syntax Syntax, root strictxml.Name) Syntax {
+// syntaxOfRoot refines a generic XML type by the document's root element.
+func syntaxOfRoot(syntax Syntax, root strictxml.Name) Syntax {
 	switch {
 	case syntax == OtherXML && root.Is(rdf.Namespace, "RDF"):
 		return RDFXML
@@ -89,7 +86,7 @@ func (d Document) readXML(f *fragment.Fragment, syntax Syntax) error {
 		return err
 	}
 	inline := s.Copy()
-	syntax = SyntaxOfRoot(syntax, root.Name)
+	syntax = syntaxOfRoot(syntax, root.Name)
 	switch syntax {
 	case XTM:
 		err = d.readXTM(f, s, root)
@@ -134,13 +131,10 @@ func (d Document) readRDFXML(f *fragment.Fragment, s *strictxml.Scanner, root *s
 	if err != nil {
 		return err
 	}
-	if err := checkRDFRoot(root); err != nil {
-		return err
-	}
 	if base != "" {
 		root.SetXML("base", baseOf(root, base))
 	}
-	return nil
+	return checkRDFRoot(root)
 }
 
 // checkRDFRoot is needed because nearly any XML, an error report too, reads as a

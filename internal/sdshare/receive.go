@@ -236,18 +236,22 @@ func (e *Pushed) decode(text string) (err error) {
 
 // Fragment checks the entry, and returns it ready to be logged.
 func (e *Pushed) Fragment() (f *fragment.Fragment, err error) {
+	if e.Problem != nil {
+		return nil, e.Problem
+	}
 	d := e.Document
-	err = e.Problem
-	if err == nil && e.rebase != "" {
+	if e.rebase != "" {
 		d.Body, err = xtm.Rebase(d.Body, iri.WithoutUser(e.rebase))
 	}
-	if err != nil {
-		return nil, err
-	}
-	// XML of an unknown kind has no empty document, so a gateway marks its deletion.
-	if e.Deleted && len(d.Body) == 0 {
+	switch {
+	case err != nil:
+	case e.Deleted && len(d.Body) == 0:
+		// XML of an unknown kind has no empty document, so a gateway marks its deletion.
 		f = Deletion(d.Identifiers, d.MediaType, d.Prefix)
-	} else if f, err = d.Fragment(); err != nil {
+	default:
+		f, err = d.Fragment()
+	}
+	if err != nil {
 		return nil, err
 	}
 	f.Origin, f.Updated, f.Via = fragment.FromPush, e.updated.UTC(), e.via

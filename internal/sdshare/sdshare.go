@@ -3,10 +3,13 @@
 package sdshare
 
 import (
+	"errors"
 	"mime"
+	"regexp"
 	"strings"
 
 	"github.com/sdgate/sdgate/fragment"
+	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
 const (
@@ -21,8 +24,9 @@ const FeedType = "application/atom+xml; charset=utf-8"
 
 // Media types of fragments.
 const (
-	RDFXMLType = "application/rdf+xml"
-	XTMType    = "application/x-tm+xml"
+	RDFXMLType   = "application/rdf+xml"
+	XTMType      = "application/x-tm+xml"
+	NTriplesType = "text/plain" // what SDShare calls N-Triples
 )
 
 // isSDShare reports whether a namespace is either dialect's, with or without a final slash.
@@ -125,4 +129,16 @@ func Accept(mediaType string) string {
 		return mime.FormatMediaType(name, params) + ", */*;q=0.1"
 	}
 	return "*/*"
+}
+
+// A login or error page often comes with status 200, and must not pass for data.
+var (
+	errHTML   = errors.New("it is an HTML page")
+	htmlStart = regexp.MustCompile(`(?is)^\x{FEFF}?(\s|<\?xml[^>]*>|<!--([^-]|-[^-])*-->)*<(!doctype\s+)?html[\s>]`)
+)
+
+func looksLikeHTML(body []byte) bool { return htmlStart.Match(body[:min(len(body), 1024)]) }
+
+func isHTML(root strictxml.Token) bool {
+	return strings.EqualFold(root.Name.Local, "html") && (root.Name.Space == "" || root.Name.Space == "http://www.w3.org/1999/xhtml")
 }

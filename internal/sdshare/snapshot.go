@@ -48,16 +48,13 @@ func (s *Snapshot) Add(r io.Reader, mediaType, address string, opts strictxml.Op
 	}
 
 	scanner, root, err := strictxml.Open(r, opts)
-	syntax = SyntaxOfRoot(syntax, root.Name)
+	syntax = syntaxOfRoot(syntax, root.Name)
 	switch {
 	case isHTML(root):
 		err = errHTML
 	case err != nil:
 	case syntax == XTM:
-		err = s.useTopics()
-		if err == nil {
-			err = s.topics.Add(scanner, root)
-		}
+		err = s.addTopics(scanner, root)
 	case syntax == RDFXML:
 		err = cmp.Or(checkRDFRoot(&root), s.useGraph(RDFXMLType))
 		if err == nil {
@@ -90,14 +87,14 @@ func (s *Snapshot) useGraph(mediaType string) error {
 	return nil
 }
 
-func (s *Snapshot) useTopics() error {
+func (s *Snapshot) addTopics(scanner *strictxml.Scanner, root strictxml.Token) error {
 	if s.graph != nil {
 		return errMixed
 	}
 	if s.topics == nil {
 		s.topics, s.mediaType = xtm.NewStore(s.Dir, s.Prefix, s.MaxBody), XTMType
 	}
-	return nil
+	return s.topics.Add(scanner, root)
 }
 
 // Sort ends the adding, and returns the number of resources.
@@ -180,23 +177,20 @@ func (s *Snapshot) tooLarge() error {
 }
 
 func (s *Snapshot) topicPart(f xtm.Fragment) Part {
-	p := Part{Identifiers: f.Identifiers}
 	if f.Body == nil {
-		p.Problem = s.tooLarge()
-		return p
+		return Part{Identifiers: f.Identifiers, Problem: s.tooLarge()}
 	}
-	p.Fragment, p.Problem = Document{Identifiers: f.Identifiers, MediaType: s.mediaType, Prefix: s.Prefix, Body: f.Body}.Fragment()
-	return p
+	checked, err := Document{Identifiers: f.Identifiers, MediaType: s.mediaType, Prefix: s.Prefix, Body: f.Body}.Fragment()
+	return Part{f.Identifiers, checked, err}
 }
 
 func (s *Snapshot) graphPart(d rdf.Description) Part {
-	p := Part{Identifiers: []fragment.Identifier{{Kind: fragment.Resource, IRI: d.Resource}}}
+	ids := []fragment.Identifier{{Kind: fragment.Resource, IRI: d.Resource}}
 	if d.Statements == nil {
-		p.Problem = s.tooLarge()
-		return p
+		return Part{Identifiers: ids, Problem: s.tooLarge()}
 	}
-	p.Fragment, p.Problem = Describe(p.Identifiers, d.Statements, s.mediaType, s.Prefix)
-	return p
+	f, err := Describe(ids, d.Statements, s.mediaType, s.Prefix)
+	return Part{ids, f, err}
 }
 
 // Describe returns the fragment that holds some statements, in RDF/XML or else as N-Triples,

@@ -10,9 +10,6 @@ import (
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
-// NTriplesType is what SDShare calls N-Triples.
-const NTriplesType = "text/plain"
-
 // Statements returns what a logged fragment says, or an error if it is not RDF.
 func Statements(f *fragment.Fragment) (statements []rdf.Statement, err error) {
 	syntax := SyntaxOf(f.MediaType)

@@ -56,7 +56,7 @@ func (w *Walk) Changes() []*Change {
 		links[link] = true
 		ordinals[pair]++
 		c.Entries = append(c.Entries, Entry{hash(string(pair[:]), strconv.Itoa(ordinals[pair])), l.Updated})
-		c.offer(l.Link, w.believable(l.Updated))
+		c.offer(l.Link, w.plausible(l.Updated))
 	}
 	slices.Reverse(changes)
 	return changes

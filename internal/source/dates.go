@@ -6,8 +6,8 @@ const (
 	// SettleAfter is how long a timestamp may go on being given to new changes after it
 	// was first listed: a whole second, and a margin.
 	SettleAfter = 2 * time.Second
-	// longAgo is more than any wrong time zone can explain.
-	longAgo = 27 * time.Hour
+	// maxZoneError is more than any wrong time zone can explain.
+	maxZoneError = 27 * time.Hour
 )
 
 // Dates is what a walk showed of time at the source.
@@ -35,12 +35,12 @@ func (d Dates) Reach(cursor time.Time) time.Time {
 	return cursor
 }
 
-// believable reports whether a date says anything of an entry's place among the others.
-func (d Dates) believable(updated time.Time) bool {
-	return !updated.IsZero() && updated.Sub(d.Now) <= longAgo
+// plausible reports whether a date says anything of an entry's place among the others.
+func (d Dates) plausible(updated time.Time) bool {
+	return !updated.IsZero() && updated.Sub(d.Now) <= maxZoneError
 }
 
 // Settled reports whether no further change can be given this timestamp.
 func (d Dates) Settled(updated time.Time) bool {
-	return !updated.IsZero() && (d.newest.Sub(updated) >= SettleAfter || d.Now.Sub(updated) > longAgo)
+	return !updated.IsZero() && (d.newest.Sub(updated) >= SettleAfter || d.Now.Sub(updated) > maxZoneError)
 }

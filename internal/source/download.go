@@ -49,11 +49,11 @@ func (s *Source) NewestSnapshot(ctx context.Context) (*Offer, error) {
 		o.Taken = first.now
 	}
 
-	link, found := newest.Link(sdshare.ChunkedSnapshot)
+	var found bool
+	o.link, found = newest.Link(sdshare.ChunkedSnapshot)
 	if !found {
-		link, found = newest.DataLink(sdshare.SnapshotLink, s.Types)
+		o.link, found = newest.DataLink(sdshare.SnapshotLink, s.Types)
 	}
-	o.link = link
 	if !found {
 		return nil, fmt.Errorf("feed %s: its newest entry has no link to a snapshot", iri.Public(address))
 	}
@@ -123,12 +123,12 @@ func (d *download) all(ctx context.Context, o *Offer) error {
 func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(d.Timeout, func() { cancel(fmt.Errorf("nothing came for %s (poll.timeout)", d.Timeout)) })
-	defer silence.Stop()
+	idle := time.AfterFunc(d.Timeout, func() { cancel(fmt.Errorf("nothing came for %s (poll.timeout)", d.Timeout)) })
+	defer idle.Stop()
 
 	return d.get(ctx, link.URL, http.Header{"Accept": {sdshare.Accept(link.Type)}}, func(resp *http.Response) error {
-		if !isOK(resp) {
-			return unexpected(resp)
+		if err := checkStatus(resp); err != nil {
+			return err
 		}
 		contentType := resp.Header.Get("Content-Type")
 		mediaType := cmp.Or(link.Type, contentType)
@@ -142,21 +142,21 @@ func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool
 		if isWhole {
 			d.total = max(resp.ContentLength, 0)
 		}
-		body := bufio.NewReaderSize(&watchedBody{d, resp.Body, silence}, 64<<10)
+		body := bufio.NewReaderSize(&idleTimeoutReader{d, resp.Body, idle}, 64<<10)
 		return d.snapshot.Add(body, mediaType, addressOf(resp), d.xmlOptions(contentType))
 	})
 }
 
-type watchedBody struct {
+type idleTimeoutReader struct {
 	*download
-	body    io.Reader
-	silence *time.Timer
+	body io.Reader
+	idle *time.Timer
 }
 
-func (w *watchedBody) Read(p []byte) (int, error) {
-	w.silence.Reset(w.Timeout)
+func (w *idleTimeoutReader) Read(p []byte) (int, error) {
+	w.idle.Reset(w.Timeout)
 	n, err := w.body.Read(p)
-	w.silence.Stop()
+	w.idle.Stop()
 	w.read += int64(n)
 	w.progress(w.read, w.total)
 	return n, err

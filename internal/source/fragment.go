@@ -52,26 +52,13 @@ func (s *Source) fragment(ctx context.Context, link state.Link, limit int64) (f 
 		header.Set("Accept", sdshare.Accept(link.MediaType))
 	}
 	err = s.get(timed, link.URL, header, func(resp *http.Response) (err error) {
-		switch {
-		case meansGone(resp.StatusCode, s.NotFoundDeletes):
-			if err := checkRedirects(resp); err != nil {
-				return err
-			}
-			f = sdshare.Deletion(link.Identifiers, link.MediaType, link.Prefix)
-		case !isOK(resp):
-			return unexpected(resp)
-		default:
-			f, err = s.read(ctx, resp, link, limit)
-			if err != nil {
-				return err
-			}
-		}
-		f.Updated, f.Origin = link.Updated, bridge.FromFeed
-		return nil
+		f, err = s.read(ctx, resp, link, limit)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	f.Updated, f.Origin = link.Updated, bridge.FromFeed
 	return f, nil
 }
 
@@ -80,6 +67,12 @@ func meansGone(status int, notFoundDeletes bool) bool {
 }
 
 func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link, limit int64) (*bridge.Fragment, error) {
+	if meansGone(resp.StatusCode, s.NotFoundDeletes) {
+		return sdshare.Deletion(link.Identifiers, link.MediaType, link.Prefix), checkRedirects(resp)
+	}
+	if err := checkStatus(resp); err != nil {
+		return nil, err
+	}
 	body, err := io.ReadAll(limitedBody(resp, limit))
 	if isTooLarge(err) {
 		return nil, fmt.Errorf("the fragment is over the NATS max_payload of %d bytes", limit)
@@ -87,14 +80,13 @@ func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link,
 		return nil, err
 	}
 	contentType := resp.Header.Get("Content-Type")
-	expected := cmp.Or(link.MediaType, contentType)
 	if err := parsing.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer parsing.Release(1)
 	f, err := sdshare.Document{
 		Identifiers: link.Identifiers,
-		MediaType:   expected,
+		MediaType:   cmp.Or(link.MediaType, contentType),
 		Prefix:      link.Prefix,
 		Address:     addressOf(resp),
 		Body:        body,

@@ -43,8 +43,8 @@ func (s *Source) page(ctx context.Context, address string, header http.Header) (
 		if resp.StatusCode == http.StatusNotModified && conditional {
 			return nil
 		}
-		if !isOK(resp) {
-			return unexpected(resp)
+		if err := checkStatus(resp); err != nil {
+			return err
 		}
 		contentType := resp.Header.Get("Content-Type")
 		p.Page, err = sdshare.ReadPage(limitedBody(resp, s.MaxPageBytes), addressOf(resp), s.xmlOptions(contentType))

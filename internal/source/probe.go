@@ -118,12 +118,7 @@ func (s *Source) probeSnapshot(ctx context.Context) string {
 		err = errors.New("sdgate cannot split " + o.link.Type)
 	}
 	if err == nil {
-		err = s.get(ctx, o.link.URL, http.Header{"Accept": {sdshare.Accept(o.link.Type)}}, func(resp *http.Response) error {
-			if !isOK(resp) {
-				return unexpected(resp)
-			}
-			return nil
-		})
+		err = s.get(ctx, o.link.URL, http.Header{"Accept": {sdshare.Accept(o.link.Type)}}, checkStatus)
 	}
 	switch {
 	case err != nil && !IsBuilding(err):

@@ -64,7 +64,11 @@ func (e *statusError) Error() string {
 	return text
 }
 
-func unexpected(resp *http.Response) error {
+// checkStatus returns an error unless a response holds what was asked for.
+func checkStatus(resp *http.Response) error {
+	if resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusNonAuthoritativeInfo {
+		return nil
+	}
 	_, _ = io.CopyN(io.Discard, resp.Body, 16<<10) // a short body read to its end keeps the connection alive
 	return &statusError{resp.StatusCode, retry.Asked(resp.Header)}
 }
@@ -121,10 +125,6 @@ func (s *Source) get(ctx context.Context, address string, header http.Header, re
 		return s.failed(address, err)
 	}
 	return nil
-}
-
-func isOK(resp *http.Response) bool {
-	return resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusNonAuthoritativeInfo
 }
 
 // addressOf returns where a response came from, after any redirects.

@@ -47,7 +47,10 @@ func (s *Source) walkPages(ctx context.Context, since time.Time, w *Walk) (err e
 	var first page
 	if s.feeds.first != nil && since.IsZero() {
 		first = *s.feeds.first
-	} else if first, err = s.page(ctx, address, s.validators.header(address)); err != nil {
+	} else {
+		first, err = s.page(ctx, address, s.validators.header(address))
+	}
+	if err != nil {
 		return err
 	}
 	s.feeds.first, w.Now = nil, first.now

@@ -3,8 +3,11 @@
 package demo
 
 import (
+	"cmp"
 	"context"
+	"encoding/xml"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -83,4 +86,23 @@ func (s *Source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/atom+xml")
 	_, _ = w.Write(append(feed, "</feed>\n"...))
+}
+
+// Printer returns a subscriber that writes a line for each station that it is sent.
+func Printer(out io.Writer) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var feed struct {
+			Entries []struct {
+				Resource    string `xml:"resource"`
+				Temperature string `xml:"content>RDF>Station>temperature"`
+			} `xml:"entry"`
+		}
+		if err := xml.NewDecoder(r.Body).Decode(&feed); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		for _, e := range feed.Entries {
+			_, _ = fmt.Fprintf(out, "%s  push  %-38s %s\n", time.Now().Format(time.TimeOnly), e.Resource, cmp.Or(e.Temperature, "deleted"))
+		}
+	}
 }
