@@ -72,7 +72,7 @@ func NewHandler(cfg Config) (http.Handler, error) {
 	for i, key := range cfg.SigningKeys {
 		key = strings.TrimPrefix(strings.TrimSpace(key), "whsec_")
 		verifier, err := webhooks.NewWebhook(key)
-		if key == "" || err != nil {
+		if err != nil { // also if it is empty
 			return nil, fmt.Errorf("signing key %d is not whsec_ and Base64", i+1)
 		}
 		h.verifiers = append(h.verifiers, verifier)
