@@ -245,3 +245,16 @@ func TestAGiveUpOutlastsAnErrorOfTheStore(t *testing.T) {
 	r.round()
 	r.expectParked()
 }
+
+func TestOfTwoStatesThatAreReadTogetherTheNewerStaysParked(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.Format, c.Wait = SPARQL, time.Hour })
+	r.put("a=1") // SPARQL can carry neither
+	r.round()
+	r.put("a=2")
+	r.round()
+	(*r.session).batcher.wait = 0
+	r.catchUp()
+	r.elapse()
+	r.round()
+	r.expectParked("a")
+}

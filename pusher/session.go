@@ -121,6 +121,12 @@ func (s *session) retry(ctx context.Context, r *reject) (batch, error) {
 
 // act carries out what was decided about a batch, and returns how long to pause.
 func (s *session) act(ctx context.Context, b batch, o outcome, d decision) (pause time.Duration, err error) {
+	if o.culprit != nil {
+		// An earlier state of it may have been rejected since it was read.
+		if _, err := s.rejects.holds(ctx, o.culprit.Fragment); err != nil {
+			return 0, err
+		}
+	}
 	switch d.action {
 	case pass:
 		return 0, s.accept(ctx, b)

@@ -113,7 +113,7 @@ const Received = "received"
 // Completeness says whether a log holds all of its collection.
 type Completeness struct {
 	Warning string // why it may not, as the status gives it
-	Loading bool   // its first load is not in yet
+	Loading bool   // no first load is in; a received collection never has one
 	Lost    bool   // it lacks what no source can be asked for
 }
 
@@ -123,11 +123,9 @@ func (s *Store) Completeness(ctx context.Context, collection string, log *bridge
 	if err != nil {
 		return Completeness{}, err
 	}
-	if c.Source == Received {
-		return Completeness{Warning: c.Warning(), Lost: c.Incomplete != "" || c.Position.Log != log.ID()}, nil
-	}
 	loaded, err := log.Loaded(ctx)
-	return Completeness{Warning: c.Warning(), Loading: loaded.Sequence == 0}, err
+	lost := c.Source == Received && (c.Incomplete != "" || c.Position.Log != log.ID())
+	return Completeness{Warning: c.Warning(), Loading: loaded.Sequence == 0, Lost: lost}, err
 }
 
 // Warning words Incomplete for the status.

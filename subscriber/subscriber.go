@@ -35,7 +35,10 @@ type Change struct {
 type Config struct {
 	// Apply stores the changes, in order, and returns nil once all are safe. If one of them is
 	// at fault, it returns Reject. After any other error, they are all sent again later.
-	// It is called for several collections at once, but for one batch of each at a time.
+	//
+	// It is called for one batch of a collection at a time, and for several collections at once.
+	// A push does not name its collection, so give those that share a resource a subscriber and
+	// a handler each.
 	Apply func(context.Context, []Change) error
 
 	// SigningKeys are those that a request may be signed with, each whsec_ and Base64.

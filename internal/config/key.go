@@ -61,7 +61,7 @@ func (k key) set(text string) (problem string) {
 	case *bool:
 		*to, problem = parseFlag(text)
 	case *int:
-		most, _ := strconv.Atoi(k.tags.Get("max"))
+		most, _ := strconv.Atoi(cmp.Or(k.tags.Get("max"), "1000000000"))
 		*to, problem = parseNumber(text, most)
 	case *time.Duration:
 		least, _ := time.ParseDuration(k.tags.Get("min"))
@@ -75,6 +75,8 @@ func (k key) set(text string) (problem string) {
 		} else {
 			*to = append(*to, text)
 		}
+	default:
+		panic(fmt.Sprintf("key %s has the type %T, which needs a case here", k.name, to))
 	}
 	return problem
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/origin/poll"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/sdtest"
 	"github.com/sdgate/sdgate/state"
@@ -40,13 +41,14 @@ func serve(t *testing.T) *site { return serveFrom(t, sdtest.StartNATS(t)) }
 func serveFrom(t *testing.T, nats *sdtest.NATS) *site {
 	open := &config.Access{Anonymous: true}
 	cfg := &config.Config{Collections: map[string]config.Collection{
-		"things": {Serve: open}, "polled": {Serve: open}, "secret": {Serve: &config.Access{Token: "open-sesame"}}, "hidden": {},
+		"things": {Serve: open}, "polled": {Serve: open, Poll: &poll.Settings{}}, "secret": {Serve: &config.Access{Token: "open-sesame"}}, "hidden": {},
 		"lost": {Serve: &config.Access{Token: "another"}},
 	}}
 	s := &site{t: t}
 	var store *state.Store
 	s.conn, store = sdtest.Connect(t, bridge.Options{URL: nats.URL})
-	for name, incomplete := range map[string]string{"things": "", "secret": "", "lost": "the log was recreated"} {
+	// Both have been received, and no poller has come to the first yet.
+	for name, incomplete := range map[string]string{"polled": "", "lost": "the log was recreated"} {
 		s.open(name)
 		s.must(store.SaveCursor(t.Context(), name, &state.Cursor{Source: state.Received, Position: s.writer.End(), Incomplete: incomplete}))
 	}

@@ -80,7 +80,7 @@ func (q *request) snapshot() error {
 	switch whole, err := q.store.Completeness(q.ctx, q.name, q.log); {
 	case err != nil:
 		return err
-	case whole.Loading:
+	case whole.Loading && q.config().Collections[q.name].Origin() != nil:
 		q.w.Header().Set("Retry-After", "1")
 		http.Error(q.w, "the collection's first load is not complete yet", http.StatusAccepted)
 		return nil

@@ -13,7 +13,8 @@ import (
 
 // Origin is a block of settings that says how a collection is filled.
 type Origin interface {
-	// Source says where the data comes from. It is shown in the status, so it holds no secret.
+	// Source says where the data comes from. It is shown in the status, so it holds no secret,
+	// and is not empty.
 	Source() string
 	// Probe looks at the source and changes nothing. Its Env has only the limits.
 	Probe(context.Context, Env) ([]Finding, error)

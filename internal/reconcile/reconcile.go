@@ -28,7 +28,8 @@ type Document struct {
 	Date              time.Time // by the source's clock
 }
 
-// Options says what a document may not do to a log, and who is told how it goes.
+// Options says what a document may not do to a log, and who is told how it goes. Both
+// functions are required.
 type Options struct {
 	Guard
 	// Newer is left alone. So is what was logged after the sequence Since, with a later date than
@@ -44,6 +45,10 @@ type Options struct {
 // changed and the result says why. After an error, some of the difference may be logged.
 func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Document, opts Options) (*state.Resync, error) {
 	x := &comparison{log: log, writer: writer, document: d, opts: opts, result: state.Resync{Snapshot: d.Date, Resources: d.Resources}}
+
+	if opts.Newer == nil {
+		x.opts.Newer = Newer{}
+	}
 
 	// Count before anything is changed.
 	live, gone, err := x.count(ctx)
