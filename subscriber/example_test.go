@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
@@ -34,7 +35,7 @@ func ExampleNewHandler() {
 		log.Fatal(err)
 	}
 
-	request, response := httptest.NewRequest("POST", "/", strings.NewReader(push)), httptest.NewRecorder()
+	request, response := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(push)), httptest.NewRecorder()
 	request.Header.Set("Content-Type", "application/atom+xml")
 	handler.ServeHTTP(response, request)
 	fmt.Println(response.Code, response.Body)
