@@ -13,7 +13,15 @@ require (
 	golang.org/x/text v0.44.0
 )
 
-require github.com/agnivade/levenshtein v1.2.2
+require (
+	github.com/RoaringBitmap/roaring/v2 v2.33.3
+	github.com/agnivade/levenshtein v1.2.2
+)
+
+require (
+	github.com/bits-and-blooms/bitset v1.24.4 // indirect
+	github.com/mschoch/smat v0.2.0 // indirect
+)
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2

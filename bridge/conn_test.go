@@ -99,7 +99,7 @@ func TestWrongPasswordIsExplained(t *testing.T) {
 
 func TestNewerAndForeignStreamsAreRefused(t *testing.T) {
 	r := embedded(t)
-	for format, want := range map[string]string{"2": "has storage format 2", "": "was not made by sdgate"} {
+	for format, want := range map[string]string{"3": "has storage format 3", "": "was not made by sdgate"} {
 		cfg := r.stream().CachedInfo().Config
 		cfg.Metadata["sdgate.format"] = format
 		_, err := r.conn.JetStream().UpdateStream(t.Context(), cfg)

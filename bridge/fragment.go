@@ -1,8 +1,11 @@
 // Package bridge keeps each collection's log on NATS JetStream.
 //
-// A fragment is the whole state of one resource, and a log holds only the newest
+// A fragment is the whole state of one resource, and a log yields only the newest
 // fragment of each. So the log is at once the collection's change feed, its snapshot,
 // and the backlog of every subscriber.
+//
+// Underneath, a log is a stream that is only appended to. An index in memory says which of its
+// messages are live, and a sweep removes the others in the background.
 package bridge
 
 import "github.com/sdgate/sdgate/fragment"

@@ -3,19 +3,24 @@ package bridge
 import (
 	"cmp"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sdgate/sdgate/fragment"
 )
 
-// A message's body is the fragment's. All else is in one header, so that a scan of the
-// headers rebuilds the index. It is words and quoted strings, which no text can break out of:
+// A message's body is the fragment's. All else that sdgate needs is in one header, so that a scan
+// of the headers rebuilds the index. It is words and quoted strings, which no text can break out of:
 //
-//	FORMAT LOGGED CONTROL
-//	FORMAT LOGGED live|deleted DIGEST snapshot|- "ORIGIN" UPDATED "TYPE" "PREFIX" {id "KIND" "IRI" | via "LOG"}
+//	2 LOGGED COUNT SUM CONTROL "MARKS"
+//	2 LOGGED COUNT SUM live|deleted DIGEST snapshot|- "ORIGIN" UPDATED "TYPE" "PREFIX"
+//	  {id "KIND" "IRI" | via "LOG" | former UNTIL "KIND" "IRI" | replaces SEQUENCE | was SEQUENCE}
 //
-// Every subscriber reads every header, and JSON would take longer than all else that it does.
+// Format 1 has no COUNT, SUM or MARKS, and only id and via. JSON would take longer to read than all
+// else that a delivery does.
 const metaHeader = "Sdgate"
 
 const (
@@ -25,18 +30,27 @@ const (
 
 var errHeader = errors.New("malformed header")
 
+// meta is that header.
 type meta struct {
-	Format  int
-	Logged  time.Time
+	Format int
+	Logged time.Time
+	Totals totals // of the log, once this message is in it
+
 	Control string
+	Marks   *marks
+
 	*Fragment
+	Replaces []uint64 // the states that it ends, as many as there is room for
+	Was      uint64   // its sequence in format 1, which is its Position for good
 }
 
-func (m meta) append(h []byte) []byte {
-	h = append(strconv.AppendInt(h, int64(m.Format), 10), ' ')
-	h = append(m.Logged.UTC().AppendFormat(h, time.RFC3339Nano), ' ')
+func (m *meta) append(h []byte) []byte {
+	h = append(strconv.AppendInt(h, formatVersion, 10), ' ')
+	h = m.Logged.UTC().AppendFormat(h, time.RFC3339Nano)
+	h = append(appendNumber(appendNumber(h, m.Totals.Count), m.Totals.Sum), ' ')
 	if m.Fragment == nil {
-		return append(h, m.Control...)
+		marks, _ := json.Marshal(m.Marks) // its times are our own, so it cannot fail
+		return appendQuoted(append(h, m.Control...), string(marks))
 	}
 	state, seen := liveWord, "-"
 	if m.Deleted {
@@ -51,54 +65,88 @@ func (m meta) append(h []byte) []byte {
 	h = strconv.AppendInt(append(h, '.'), int64(m.Updated.Nanosecond()), 10)
 	h = appendQuoted(appendQuoted(h, m.MediaType), m.Prefix)
 	for _, id := range m.Identifiers {
-		h = appendQuoted(appendQuoted(append(h, " id"...), string(id.Kind)), id.IRI)
+		h = appendIdentifier(append(h, " id"...), id)
 	}
 	for _, log := range m.Via {
 		h = appendQuoted(append(h, " via"...), log)
 	}
+	for _, former := range m.Former {
+		h = appendFormer(h, former)
+	}
+	for _, sequence := range m.Replaces {
+		h = appendNumber(append(h, " replaces"...), sequence)
+	}
+	if m.Was != 0 {
+		h = appendNumber(append(h, " was"...), m.Was)
+	}
 	return h
 }
 
+func appendNumber(h []byte, n uint64) []byte { return strconv.AppendUint(append(h, ' '), n, 10) }
+
 func appendQuoted(h []byte, text string) []byte { return strconv.AppendQuote(append(h, ' '), text) }
+
+func appendIdentifier(h []byte, id Identifier) []byte {
+	return appendQuoted(appendQuoted(h, string(id.Kind)), id.IRI)
+}
+
+func appendFormer(h []byte, former fragment.Former) []byte {
+	return appendIdentifier(appendNumber(append(h, " former"...), former.Until), former.Identifier)
+}
 
 // parseMeta sets Format even if the rest cannot be read.
 func parseMeta(header string) (m meta, err error) {
 	h := &headerReader{rest: header}
-	m.Format = int(h.number(h.word()))
+	m.Format = int(h.number())
 	m.Logged, err = time.Parse(time.RFC3339Nano, h.word())
 	if err != nil {
 		return m, err
 	}
-	state := h.word()
-	if state != liveWord && state != deletedWord {
-		m.Control = state
-		if state == "" {
-			return m, errHeader
-		}
-		return m, h.err
+	if m.Format > 1 {
+		m.Totals = totals{h.number(), h.number()}
 	}
+	switch state := h.word(); {
+	case state == liveWord || state == deletedWord:
+		m.Fragment = &Fragment{Deleted: state == deletedWord}
+		err = m.parseFragment(h)
+	case state == "":
+		err = errHeader
+	case m.Format == 1:
+		m.Control = state
+	default:
+		m.Control, m.Marks = state, &marks{}
+		err = json.Unmarshal([]byte(h.quoted()), m.Marks)
+	}
+	return m, cmp.Or(err, h.err)
+}
 
-	f := &Fragment{Deleted: state == deletedWord}
-	err = f.Digest.UnmarshalText([]byte(h.word()))
-	f.InSnapshot, f.Origin = h.word() == string(FromSnapshot), Origin(h.quoted())
-	seconds, nanoseconds, _ := strings.Cut(h.word(), ".")
-	f.Updated = time.Unix(h.number(seconds), h.number(nanoseconds)).UTC()
-	f.MediaType, f.Prefix = h.quoted(), h.quoted()
+func (m *meta) parseFragment(h *headerReader) error {
+	badDigest := m.Digest.UnmarshalText([]byte(h.word()))
+	m.InSnapshot, m.Origin = h.word() == string(FromSnapshot), Origin(h.quoted())
+	whole, part, _ := strings.Cut(h.word(), ".")
+	seconds, badSeconds := strconv.ParseInt(whole, 10, 64)
+	nanoseconds, badPart := strconv.ParseInt(part, 10, 64)
+	m.Updated, m.MediaType, m.Prefix = time.Unix(seconds, nanoseconds).UTC(), h.quoted(), h.quoted()
 	for h.rest != "" && h.err == nil {
 		switch h.word() {
 		case "id":
-			f.Identifiers = append(f.Identifiers, Identifier{Kind: Kind(h.quoted()), IRI: h.quoted()})
+			m.Identifiers = append(m.Identifiers, h.identifier())
 		case "via":
-			f.Via = append(f.Via, h.quoted())
+			m.Via = append(m.Via, h.quoted())
+		case "former":
+			m.Former = append(m.Former, fragment.Former{Until: h.number(), Identifier: h.identifier()})
+		case "replaces":
+			m.Replaces = append(m.Replaces, h.number())
+		case "was":
+			m.Was = h.number()
 		default:
-			h.err = errHeader
+			return errHeader
 		}
 	}
-	m.Fragment = f
-	if len(f.Identifiers) == 0 {
-		return m, errHeader
+	if len(m.Identifiers) == 0 {
+		return errHeader
 	}
-	return m, cmp.Or(err, h.err)
+	return cmp.Or(badDigest, badSeconds, badPart)
 }
 
 // headerReader keeps its first error.
@@ -112,10 +160,14 @@ func (h *headerReader) word() (word string) {
 	return word
 }
 
-func (h *headerReader) number(word string) int64 {
-	n, err := strconv.ParseInt(word, 10, 64)
+func (h *headerReader) number() uint64 {
+	n, err := strconv.ParseUint(h.word(), 10, 64)
 	h.err = cmp.Or(h.err, err)
 	return n
+}
+
+func (h *headerReader) identifier() Identifier {
+	return Identifier{Kind: Kind(h.quoted()), IRI: h.quoted()}
 }
 
 func (h *headerReader) quoted() string {

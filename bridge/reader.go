@@ -2,29 +2,23 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"time"
 )
 
-// checkEvery is how long a Reader believes silence before it asks whether all is well.
-const checkEvery = 2 * time.Second
-
-// Reader reads a log in order, with no gap. It is not safe for concurrent use.
-//
-// It does what an ordered consumer does, but verifies its position whenever it starts
-// again. An ordered consumer would skip silently if the stream had been replaced.
+// Reader reads the newest fragment of each resource, in the order in which they were logged.
+// It holds nothing on the server. It is not safe for concurrent use.
 type Reader struct {
 	log         *Log
 	headersOnly bool
 	position    Position
-	pending     uint64
 
-	consumer   *consumer // nil until the first read, and after a failure
-	delivered  uint64
-	reconnects uint64
-	heard      time.Time
+	index  *index    // nil until the first read, and after a failure
+	at     uint64    // the position, in the stream
+	damage *Position // the log's last, when reading began
+
+	page, ahead *page // the second is read while the first is used
 }
 
 // Reader returns a reader of what was logged after a position. Close it after use.
@@ -40,123 +34,140 @@ func (l *Log) Headers(after Position) *Reader {
 // Position returns the position of the last message read, control messages included.
 func (r *Reader) Position() Position { return r.position }
 
-// Pending returns the number of messages that are known to be unread.
+// Pending returns the number of fragments that are known to be unread.
 func (r *Reader) Pending() uint64 {
-	if r.consumer == nil {
-		return r.pending
+	if r.index == nil {
+		return 0
 	}
-	// A message that was the log's last when it was sent knows of none that followed.
-	return max(r.pending, uint64(len(r.consumer.deliveries)))
+	return locked(r.log, func() uint64 { return r.index.countAfter(r.at) })
 }
 
 // Next returns the next fragment. At the log's end it waits up to wait for one, and
 // then returns nil. With no wait, the end is where Pending puts it. It returns ErrLost
 // if the log no longer continues from here.
 func (r *Reader) Next(ctx context.Context, wait time.Duration) (*Fragment, error) {
-	for deadline := time.Now().Add(wait); ; {
-		m, err := r.next(ctx, deadline)
-		if m == nil {
-			return nil, err
-		}
-		if m.fragment != nil {
-			return m.fragment, nil
-		}
-	}
-}
-
-// next returns the next message, or nil once the deadline has passed at the log's end.
-func (r *Reader) next(ctx context.Context, deadline time.Time) (*message, error) {
-	for restarts := 0; ctx.Err() == nil; {
-		if r.consumer == nil {
+	l := r.log
+	for deadline := time.Now().Add(wait); ctx.Err() == nil; {
+		if !l.isCurrent(r.index) {
 			if err := r.open(ctx); err != nil {
-				return nil, err
+				return nil, fmt.Errorf("read log %s: %w", l.name, err)
 			}
 		}
-		wait := checkEvery / 4
-		if r.Pending() == 0 {
-			wait = min(wait, time.Until(deadline))
-			if wait <= 0 {
+		l.mu.RLock()
+		current, next, end, changed := r.index == l.index, r.index.liveAfter(r.at), r.index.End, l.changed
+		l.mu.RUnlock()
+		switch {
+		case !current:
+		case next != 0:
+			if f, err := r.read(ctx, next); f != nil || err != nil {
+				return f, err
+			}
+		default:
+			if end.Sequence > r.at {
+				r.position, r.at = end, end.Sequence
+			}
+			r.page, r.ahead = nil, nil
+			if !time.Now().Before(deadline) {
 				return nil, nil
 			}
-		}
-		m, err := r.receive(ctx, wait)
-		if m != nil {
-			return m, nil
-		}
-		if err != nil && ctx.Err() == nil {
-			r.Close()
-			restarts++
-			if restarts > 1 || errors.Is(err, ErrLost) {
-				return nil, fmt.Errorf("read log %s: %w", r.log.name, r.log.conn.Explain(err))
+			select {
+			case <-changed:
+			case <-time.After(time.Until(deadline)):
+			case <-ctx.Done():
 			}
 		}
 	}
 	return nil, ctx.Err()
 }
 
-func (r *Reader) open(ctx context.Context) (err error) {
-	r.reconnects = r.log.conn.reconnects()
-	if err := r.log.Verify(ctx, r.position); err != nil {
+func (r *Reader) open(ctx context.Context) error {
+	r.Close()
+	x, err := r.log.verify(ctx, r.position)
+	if err != nil {
 		return err
 	}
-	r.consumer, err = r.log.consume(ctx, r.position.Sequence, r.headersOnly)
-	if err != nil {
-		return fmt.Errorf("read log %s: %w", r.log.name, r.log.conn.Explain(err))
+	r.log.mu.RLock()
+	defer r.log.mu.RUnlock()
+	before := r.damage
+	r.index, r.at, r.damage = x, x.inStream(r.position.Sequence), new(x.Marks.Damage)
+	if before != nil && before.Sequence != r.damage.Sequence {
+		return damageError(x.Marks.Loss) // what has been read so far is not part of a whole
 	}
-	r.delivered, r.pending, r.heard = 0, r.consumer.CachedInfo().NumPending, time.Now()
 	return nil
 }
 
-// receive returns nil and no error if nothing came in time.
-func (r *Reader) receive(ctx context.Context, wait time.Duration) (*message, error) {
-	d := r.consumer.take(ctx, wait)
-	switch {
-	case r.log.conn.reconnects() != r.reconnects:
-		return nil, errBroken
-	case d == nil:
-		return nil, r.checkSilence(ctx)
-	case d.err != nil:
-		return nil, d.err
+type damageError string
+
+func (e damageError) Error() string        { return string(e) }
+func (e damageError) Is(target error) bool { return target == ErrLost }
+
+// read returns nil if the fragment has been replaced meanwhile.
+func (r *Reader) read(ctx context.Context, sequence uint64) (*Fragment, error) {
+	l := r.log
+	m, err := r.fromPages(ctx, sequence)
+	if m == nil && err == nil {
+		m, err = l.load(ctx, r.index, sequence)
 	}
-	r.position, r.pending, r.delivered, r.heard = d.Position, d.pending, r.delivered+1, time.Now()
-	return &d.message, nil
+	if err != nil {
+		r.Close()
+		return nil, fmt.Errorf("read log %s: %w", l.name, err)
+	} else if m == nil || !l.isCurrent(r.index) {
+		return nil, nil
+	}
+	f := l.fragmentOf(r.index, m, !r.headersOnly)
+	r.position, r.at = f.Position, sequence
+	return f, nil
 }
 
-// checkSilence makes sure that no message comes because there is none.
-func (r *Reader) checkSilence(ctx context.Context) error {
-	if r.pending == 0 && time.Since(r.heard) < checkEvery {
-		return nil
-	}
-	info, err := r.consumer.Info(ctx)
-	if err != nil {
-		return err
-	}
-	if info.Delivered.Consumer < r.delivered {
-		return errBroken
-	}
-	r.pending = info.NumPending + info.Delivered.Consumer - r.delivered
-	if r.pending != 0 {
-		// A message may be on its way, but not for long.
-		if time.Since(r.heard) > 3*checkEvery {
-			return errBroken
+// fromPages returns nil if the message is better got by itself.
+func (r *Reader) fromPages(ctx context.Context, sequence uint64) (*message, error) {
+	l := r.log
+	if !r.page.serves(sequence, r.headersOnly) {
+		switch {
+		case l.cache.fromTail(sequence) != nil || r.ahead == nil && r.Pending() <= maxGets:
+			return nil, nil
+		case r.ahead.serves(sequence, r.headersOnly):
+			r.page, r.ahead = r.ahead, nil
+		default:
+			r.page, r.ahead = l.page(sequence, firstPage, r.headersOnly), nil
 		}
-		return nil
 	}
-	r.heard = time.Now()
-	if last, err := r.log.lastSequence(ctx); err != nil {
-		return err
-	} else if last < r.position.Sequence {
-		return errBroken
+	select {
+	case <-r.page.done:
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	return nil
+	messages := r.page.messages
+	i, found := find(messages, sequence)
+	if !found {
+		return nil, r.page.err
+	}
+	// Whoever wants no more than a first page is not read ahead for.
+	if r.ahead == nil && (len(messages) != firstPage || i == firstPage-1) {
+		r.readAhead(messages[len(messages)-1].sequence)
+	}
+	return messages[i], nil
 }
 
-// Close frees the reader's consumer. Reading again makes a new one.
-func (r *Reader) Close() {
-	if r.consumer != nil {
-		r.consumer.stop()
-		r.consumer = nil
+func (r *Reader) readAhead(after uint64) {
+	l := r.log
+	if next := locked(l, func() uint64 { return r.index.liveAfter(after) }); next != 0 && l.cache.fromTail(next) == nil {
+		r.ahead = l.page(next, maxPage, r.headersOnly)
 	}
+}
+
+// Close frees what the reader has read ahead. It may read again.
+func (r *Reader) Close() { r.index, r.page, r.ahead = nil, nil, nil }
+
+// fragmentOf returns a live message as a caller gets it.
+func (l *Log) fragmentOf(x *index, m *message, withBody bool) *Fragment {
+	f := m.fragment(l.id, withBody)
+	if len(f.Former) > 0 {
+		l.mu.RLock()
+		defer l.mu.RUnlock()
+		x.dropOwned(f)
+	}
+	return f
 }
 
 // Scan yields the fragments up to a position, in order and without their Body. One that is

@@ -46,7 +46,7 @@ func TestReaderResumesFollowsAndSkipsControlMessages(t *testing.T) {
 	}
 }
 
-func TestReaderGoesOnAfterLosingItsConsumerOrItsServer(t *testing.T) {
+func TestReaderGoesOnAfterLosingItsServer(t *testing.T) {
 	t.Parallel()
 	server := sdtest.StartNATS(t)
 	r := external(t, server)
@@ -54,10 +54,6 @@ func TestReaderGoesOnAfterLosingItsConsumerOrItsServer(t *testing.T) {
 	defer reader.Close()
 	r.append("a=1")
 	expectNext(t, reader, "a=1")
-
-	sdtest.Must(t, r.stream().DeleteConsumer(t.Context(), <-r.stream().ConsumerNames(t.Context()).Name()))
-	r.append("b=1")
-	expectNext(t, reader, "b=1")
 
 	server.Stop()
 	server.Start()
@@ -67,9 +63,10 @@ func TestReaderGoesOnAfterLosingItsConsumerOrItsServer(t *testing.T) {
 }
 
 func TestNoConsumerIsLeftBehind(t *testing.T) {
-	r := embedded(t)
-	r.append(numbered(10, "1"))
-	open(t, r.conn)
+	t.Parallel()
+	r := external(t, sdtest.StartNATS(t))
+	r.append(numbered(100, "1"))
+	r = r.restart()
 	for i := range 100 { // cancelled at every stage of opening
 		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*20*time.Microsecond)
 		reader := r.Reader(bridge.Position{})
@@ -78,8 +75,10 @@ func TestNoConsumerIsLeftBehind(t *testing.T) {
 		cancel()
 	}
 	r.read(bridge.Position{})
-	if n := r.stream().CachedInfo().State.Consumers; n != 0 {
-		t.Errorf("%d consumers are left", n)
+	deadline := time.Now().Add(5 * time.Second) // after that, the server would remove them
+	sdtest.Eventually(t, "the consumers to go", func() bool { return r.stream().CachedInfo().State.Consumers == 0 })
+	if time.Now().After(deadline) {
+		t.Error("they were left to the server")
 	}
 }
 
@@ -150,10 +149,10 @@ func TestReplacedPositionsStayValid(t *testing.T) {
 
 func TestForeignAndNewerMessagesAreRefused(t *testing.T) {
 	t.Parallel()
-	for header, want := range map[string]string{"": "was not written by sdgate", "2 and what it has come to mean": "upgrade sdgate"} {
+	for header, want := range map[string]string{"": "was not written by sdgate", "3 and what it has come to mean": "upgrade sdgate"} {
 		conn, _ := sdtest.Embedded(t)
 		r := open(t, conn)
-		subject := "sdgate.log.some=things." + r.ID() + "." + bridge.Key{}.String()
+		subject := "sdgate.changes.some=things." + r.ID()
 		_, err := conn.JetStream().PublishMsg(t.Context(), &nats.Msg{Subject: subject, Header: nats.Header{"Sdgate": {header}}})
 		sdtest.Must(t, err)
 		_, err = r.Reader(bridge.Position{}).Next(t.Context(), 0)

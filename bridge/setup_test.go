@@ -38,6 +38,13 @@ func external(t *testing.T, nats *sdtest.NATS) *rig {
 	return open(t, conn)
 }
 
+// restart returns the same log on a new connection to its external server, with nothing in memory.
+func (r *rig) restart() *rig {
+	conn, _ := sdtest.Connect(r.t, bridge.Options{URL: r.conn.JetStream().Conn().ConnectedUrl()})
+	r.conn.Close()
+	return openNamed(r.t, conn, r.name)
+}
+
 func open(t *testing.T, conn *bridge.Conn) *rig {
 	t.Helper()
 	return openNamed(t, conn, collection)
@@ -134,4 +141,20 @@ func (r *rig) stream() jetstream.Stream {
 func (r *rig) awaitNATS() {
 	r.t.Helper()
 	sdtest.Eventually(r.t, "NATS to be back", func() bool { return r.conn.Check(r.t.Context()) == nil })
+}
+
+// sweep waits until the stream holds no more than so many messages.
+func (r *rig) sweep(left uint64) {
+	r.t.Helper()
+	sdtest.Eventually(r.t, "the sweep", func() bool {
+		sdtest.Must(r.t, r.Sweep(r.t.Context()))
+		return r.stream().CachedInfo().State.Msgs <= left
+	})
+}
+
+func (r *rig) gaps() bridge.Gaps {
+	r.t.Helper()
+	gaps, err := r.Gaps(r.t.Context())
+	sdtest.Must(r.t, err)
+	return gaps
 }

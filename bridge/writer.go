@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/sdgate/sdgate/fragment"
 )
@@ -18,111 +17,116 @@ var ErrConflict = errors.New("another replica has written first")
 //
 // After an error, call CatchUp before appending again, or drop the Writer.
 type Writer struct {
-	log   *Log
-	index *index
-	end   Position
-
-	reconnects uint64 // of the connection, when end was last verified
+	log       *Log
+	index     *index
+	end       Position
+	resources int
 }
 
-// Writer reads the headers of the whole log, and returns a writer at its end.
+// Writer returns a writer at the log's end. From then on, this connection also sweeps the log
+// whenever it has been the last to write.
 func (l *Log) Writer(ctx context.Context) (*Writer, error) {
-	w := &Writer{log: l, index: newIndex(), end: Position{Log: l.id}}
-	return w, w.CatchUp(ctx)
+	w := &Writer{log: l, index: newIndex(l.id), end: Position{Log: l.id}}
+	if err := w.CatchUp(ctx); err != nil {
+		return w, err
+	}
+	l.startSweeping()
+	return w, nil
 }
 
 // End returns the position of the last message that the writer knows of.
 func (w *Writer) End() Position { return w.end }
 
 // Resources returns the number of resources that are not deleted, as of End.
-func (w *Writer) Resources() int { return w.index.live }
+func (w *Writer) Resources() int { return w.resources }
 
-// verify looks for a rollback if the server may have restarted. Should the log have grown
-// back to the same sequence, an append's condition would not show it.
-func (w *Writer) verify(ctx context.Context) error {
-	reconnects := w.log.conn.reconnects()
-	if reconnects == w.reconnects {
-		return nil
-	}
-	err := w.log.Verify(ctx, w.end)
-	if err == nil {
-		w.reconnects = reconnects
-	}
-	return err
+// Holds reports whether a resource that is not deleted has this identifier. The answer is as of
+// End, unless the next append will be refused.
+func (w *Writer) Holds(id Identifier) bool {
+	w.log.mu.RLock()
+	defer w.log.mu.RUnlock()
+	e, ok := w.index.owner(id.Key())
+	return ok && !e.has(isDeleted)
 }
 
 // CatchUp reads what others have appended. After ErrLost, drop the Writer and its Log.
 func (w *Writer) CatchUp(ctx context.Context) error {
-	if err := w.verify(ctx); err != nil {
-		return err
-	}
-	last, err := w.log.lastSequence(ctx)
-	if err != nil {
-		return err
-	}
-	r := w.log.Headers(w.end)
-	defer r.Close()
-	for w.end.Sequence != last {
-		m, err := r.next(ctx, time.Now().Add(checkEvery))
-		switch {
-		case err != nil:
-			return err
-		case m == nil:
-			return w.skipRemovedTail(ctx, last)
-		case m.fragment != nil:
-			w.index.put(m.fragment)
-		case m.control == retiredControl:
-			w.index.remove(m.key)
-		}
-		w.end, last = m.Position, max(last, m.Sequence)
-	}
-	return nil
-}
-
-// skipRemovedTail moves to the log's last sequence if no message is left up to there,
-// as after someone purged the stream.
-func (w *Writer) skipRemovedTail(ctx context.Context, last uint64) error {
-	if m, err := w.log.atOrAfter(ctx, w.end.Sequence+1); err != nil {
-		return err
-	} else if m != nil {
-		return fmt.Errorf("read log %s: message %d does not arrive", w.log.name, m.Sequence)
-	}
-	w.end.Sequence = last
-	return nil
-}
-
-// Fence makes every other writer's next append fail, and catches up with what they wrote.
-func (w *Writer) Fence(ctx context.Context) error {
 	for {
-		err := w.control(ctx, fenceControl)
-		if !errors.Is(err, ErrConflict) {
+		x, err := w.log.sync(ctx)
+		if err == nil && x != w.index && w.end.Sequence > 0 {
+			x, err = w.log.verify(ctx, w.end)
+		}
+		if err != nil {
 			return err
 		}
-		if err := w.CatchUp(ctx); err != nil {
-			return err
+		if w.moveTo(x, true) {
+			return nil
 		}
 	}
 }
 
-// MarkLoaded records that the collection's first load is complete.
-func (w *Writer) MarkLoaded(ctx context.Context) error { return w.control(ctx, loadedControl) }
-
-func (w *Writer) control(ctx context.Context, name string) error {
-	b := batch{Writer: w, logged: w.end.Logged}
-	b.add(name, meta{Control: name})
-	return b.commit(ctx)
+// moveTo goes to the end of an index that is in use. Unless it is told to, it passes only what
+// concerns no writer, which is the expiry of deletions.
+func (w *Writer) moveTo(x *index, passAll bool) bool {
+	w.log.mu.RLock()
+	defer w.log.mu.RUnlock()
+	if x != w.log.index || !passAll && (x != w.index || x.Written > w.end.Sequence) {
+		return false
+	}
+	w.index, w.end, w.resources = x, x.End, x.resources()
+	return true
 }
 
 // Confirm returns nil if the leader says that the writer is at the log's end.
 func (w *Writer) Confirm(ctx context.Context) error {
-	if err := w.verify(ctx); err != nil {
-		return err
+	x, err := w.log.sync(ctx)
+	if err == nil && x != w.index {
+		err = w.log.Verify(ctx, w.end)
 	}
-	last, err := w.log.lastSequence(ctx)
-	if err == nil && last != w.end.Sequence {
+	if err == nil && !w.moveTo(x, false) {
 		return ErrConflict
 	}
 	return err
+}
+
+// write has fill make a batch, and commits it. It reports how many messages that took.
+func (w *Writer) write(ctx context.Context, fill func(*batch) error) (int, error) {
+	for {
+		if !w.log.isCurrent(w.index) || !w.moveTo(w.index, false) {
+			if err := w.Confirm(ctx); err != nil {
+				return 0, err
+			}
+		}
+		b := w.log.newBatch(w.index)
+		if b.end != w.end {
+			continue
+		}
+		err := fill(b)
+		count, before := len(b.messages), w.end
+		switch {
+		case err != nil:
+		case count == 0:
+			return 0, w.Confirm(ctx) // "equal" holds only if the index is current
+		case !w.log.isCurrent(w.index):
+			continue
+		default:
+			err = b.commit(ctx)
+		}
+		switch {
+		case err == nil:
+			w.end = b.end
+			w.moveTo(w.index, false)
+			return count, nil
+		case errors.Is(err, ErrConflict):
+			if err := w.Confirm(ctx); err != nil {
+				return 0, err
+			} else if w.end == before {
+				return 0, ErrConflict
+			}
+		case !errors.Is(err, errSmaller):
+			return 0, err
+		}
+	}
 }
 
 // Append logs, in order, the fragments that differ from what the log holds, and returns
@@ -134,29 +138,31 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 			return 0, fmt.Errorf("fragment %d of %d: %w", i+1, len(fragments), err)
 		}
 	}
-	b := batch{Writer: w, logged: w.end.Logged, touched: map[Key]bool{}}
-	for _, f := range fragments {
-		f, err := w.withDigest(ctx, f)
-		if err != nil {
+	for {
+		var rest []*Fragment
+		count, err := w.write(ctx, func(b *batch) (err error) {
+			rest, err = w.fill(ctx, b, fragments)
+			return err
+		})
+		appended, fragments = appended+count, rest
+		if err != nil || len(rest) == 0 {
 			return appended, err
 		}
-		if !b.takes(f) {
-			if err := b.commit(ctx); err != nil {
-				return appended, err
-			}
-		}
-		changed, retired := w.index.changes(f)
-		if !changed {
-			continue
-		}
-		b.addFragment(f, retired)
-		appended++
 	}
-	if len(b.messages) == 0 {
-		// "Equal" holds only if the index is current.
-		return appended, w.Confirm(ctx)
+}
+
+// fill returns the fragments that must wait for the next batch.
+func (w *Writer) fill(ctx context.Context, b *batch, fragments []*Fragment) ([]*Fragment, error) {
+	for i, f := range fragments {
+		f, err := w.withDigest(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		if taken, err := b.offer(ctx, f); !taken {
+			return fragments[i:], err
+		}
 	}
-	return appended, b.commit(ctx)
+	return nil, nil
 }
 
 // withDigest gives a digest to a fragment that has none, or that was read from this log and
@@ -178,8 +184,51 @@ func (w *Writer) withDigest(ctx context.Context, f *Fragment) (*Fragment, error)
 	return &digested, nil
 }
 
-// Holds reports whether a resource that is not deleted has this identifier, as of End.
-func (w *Writer) Holds(id Identifier) bool {
-	keys := w.index.sharing([]Key{id.Key()})
-	return len(keys) > 0 && !w.index.records[keys[0]].deleted
+// Settle makes sure that no earlier write, of any replica, can land after it. Call it before you
+// tell someone that an Append which logged nothing has taken effect: a write that timed out may
+// still be on its way.
+func (w *Writer) Settle(ctx context.Context) error {
+	if w.log.conn.embedded != nil && !w.log.uncertain.Load() {
+		return nil
+	}
+	return w.control(ctx, fenceControl, nil)
+}
+
+// Fence makes every other writer's next append fail, and catches up with what they wrote.
+func (w *Writer) Fence(ctx context.Context) error {
+	for {
+		err := w.control(ctx, fenceControl, nil)
+		if !errors.Is(err, ErrConflict) {
+			return err
+		}
+		if err := w.CatchUp(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// MarkLoaded records that the collection's first load is complete.
+func (w *Writer) MarkLoaded(ctx context.Context) error {
+	return w.control(ctx, loadedControl, func(m *marks, at Position) { m.Loaded = at })
+}
+
+func (w *Writer) control(ctx context.Context, name string, change func(*marks, Position)) error {
+	_, err := w.write(ctx, func(b *batch) error {
+		b.addControl(name, change)
+		return nil
+	})
+	return err
+}
+
+// appendControl writes what fill adds, if anything, wherever the log ends.
+func (l *Log) appendControl(ctx context.Context, fill func(*batch) error) error {
+	for {
+		w := &Writer{log: l}
+		if err := w.CatchUp(ctx); err != nil {
+			return err
+		}
+		if _, err := w.write(ctx, fill); !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
 }

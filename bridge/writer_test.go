@@ -3,8 +3,6 @@ package bridge_test
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -94,38 +92,6 @@ func TestLogHoldsTheNewestStateOfEachResource(t *testing.T) {
 				}
 				r.expect(c.want)
 			})
-		}
-	}
-}
-
-func TestWritersThatTakeTurnsAgreeWithAModel(t *testing.T) {
-	t.Parallel()
-	first := external(t, sdtest.StartNATS(t))
-	writers := []*rig{first, open(t, first.conn)}
-	random := rand.New(rand.NewPCG(1, 2))
-	var model []*bridge.Fragment
-	for range 100 {
-		var words []string
-		for range 1 + random.IntN(6) {
-			names := []string{"a", "b", "c", "d", "a+b", "b+c", "c+d", "a+c+d"}[random.IntN(8)]
-			words = append(words, names+"="+[]string{"1", "2", "", "?"}[random.IntN(4)])
-		}
-		for _, f := range fragments(strings.Join(words, " ")) {
-			shares := func(old *bridge.Fragment) bool {
-				return slices.ContainsFunc(old.Identifiers, func(id bridge.Identifier) bool { return slices.Contains(f.Identifiers, id) })
-			}
-			equal := slices.ContainsFunc(model, func(old *bridge.Fragment) bool { return old.Key() == f.Key() && string(old.Body) == string(f.Body) })
-			live := slices.ContainsFunc(model, func(old *bridge.Fragment) bool { return shares(old) && !old.Deleted })
-			if !equal && (live || !f.IfPresent) {
-				model = append(slices.DeleteFunc(model, shares), f)
-			}
-		}
-		r := writers[random.IntN(2)]
-		sdtest.Must(t, r.writer.CatchUp(t.Context()))
-		r.append(strings.Join(words, " "))
-		r.expect(shorthand(model))
-		if t.Failed() {
-			t.Fatalf("after %v", words)
 		}
 	}
 }

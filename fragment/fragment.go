@@ -25,6 +25,10 @@ type Fragment struct {
 	Origin      Origin
 	Via         []string // the other logs that it has passed through
 
+	// Former is the identifiers that its resource once had, and that no other has now. The log
+	// keeps this list. A fragment also replaces whatever has one of these.
+	Former []Former
+
 	// InSnapshot is set by the log if this or an earlier state came from a snapshot.
 	InSnapshot bool
 
@@ -40,6 +44,13 @@ type Fragment struct {
 
 	// Position is set when the fragment is read from a log.
 	Position Position
+}
+
+// Former is an identifier that a resource no longer has.
+type Former struct {
+	Identifier
+	// Until is a sequence in the log. Whoever was up to date there knows a later identifier.
+	Until uint64 `json:"-"`
 }
 
 // Key returns the key that the fragment is logged under.

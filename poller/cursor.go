@@ -63,14 +63,21 @@ func claimCursor(ctx context.Context, cfg *Config, store *state.Store, log *brid
 	return c, nil
 }
 
-// startOverIfForeign resets a cursor that belongs to another source or another log.
+// startOverIfForeign resets a cursor that belongs to another source or another log, or to a
+// log that has lost something.
 func (c *cursor) startOverIfForeign(ctx context.Context, sourceID string) error {
 	var reason string
-	switch err := c.log.Verify(ctx, c.Position); {
-	case errors.Is(err, bridge.ErrLost):
-		reason = "the log was recreated or rolled back, and past deletions cannot be rebuilt"
+	lost := c.log.Require(ctx, c.Position)
+	gaps, err := c.log.Gaps(ctx)
+	switch {
 	case err != nil:
 		return err
+	case errors.Is(lost, bridge.ErrLost):
+		reason = "the log was recreated or rolled back, and past deletions cannot be rebuilt"
+	case lost != nil:
+		return lost
+	case gaps.Damage.Logged.After(c.Damage):
+		reason = gaps.Loss
 	case c.Source == sourceID:
 		return nil
 	case c.Source != "":
@@ -83,8 +90,8 @@ func (c *cursor) startOverIfForeign(ctx context.Context, sourceID string) error 
 	if c.Source != sourceID || c.Since > end.Sequence {
 		c.Since = end.Sequence
 	}
-	c.Source, c.Epoch, c.Position = sourceID, rand.Text(), end
-	c.Time, c.LastPoll, c.Direct = time.Time{}, time.Time{}, false
+	c.Source, c.Epoch, c.Position, c.Damage = sourceID, rand.Text(), end, gaps.Damage.Logged
+	c.Time, c.LastPoll, c.Horizon, c.Direct = time.Time{}, time.Time{}, time.Time{}, false
 	c.Resync, c.LastResync, c.Snapshot = firstLoad, time.Now().UTC(), time.Time{}
 	if reason != "" {
 		c.mayHaveMissed(reason)
@@ -112,6 +119,25 @@ func (c *cursor) endResync() {
 	c.Resync = ""
 	if c.Incomplete == neverLoaded {
 		c.Incomplete = ""
+	}
+}
+
+// since returns where a walk starts that must list all from a time on.
+func (c *cursor) since(from time.Time) time.Time {
+	start := windowStart(from, c.cfg.Overlap)
+	if !start.IsZero() && start.Before(c.Horizon) {
+		return c.Horizon
+	}
+	return start
+}
+
+// passHorizon takes in that the source has let the deletions before a time go. If the cursor had
+// not come that far, the feed is read from its beginning, and only a snapshot can tell what is gone.
+func (c *cursor) passHorizon(horizon time.Time) {
+	c.Horizon = horizon
+	if c.Time.Before(horizon.Truncate(time.Second)) && c.Snapshot.Before(horizon) {
+		c.Time, c.goal = time.Time{}, goal{}
+		c.mayHaveMissed("the source let deletions go before they were polled")
 	}
 }
 

@@ -1,12 +1,14 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/internal/worker"
@@ -120,6 +122,9 @@ func (q *queue) record(ctx context.Context, results []result) error {
 		// A deletion from a link that has since been replaced may be of an earlier resource.
 		if r.err == nil && (!r.fragment.Deleted || r.version == r.task.version) {
 			sdshare.ResolveDeletion(r.fragment, q.writer.Holds)
+			if err := q.dropReused(ctx, r.fragment); err != nil {
+				return err
+			}
 			fragments = append(fragments, r.fragment)
 		}
 	}
@@ -145,6 +150,17 @@ func (q *queue) record(ctx context.Context, results []result) error {
 	}
 	q.status.Update(q.show)
 	return q.handled.flush(ctx, q.writer.End())
+}
+
+// dropReused removes the former identifiers that another resource may have taken since the fragment
+// was listed. Fetches overtake each other, and it would replace that resource.
+func (q *queue) dropReused(ctx context.Context, f *bridge.Fragment) (err error) {
+	f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool {
+		holder, failed := q.log.Find(ctx, former.Identifier)
+		err = cmp.Or(err, failed)
+		return q.tasks.byID[former.Key()] != nil || holder != nil && !holder.Updated.Before(f.Updated)
+	})
+	return err
 }
 
 func (q *queue) succeed(ctx context.Context, t *task, started time.Time) error {

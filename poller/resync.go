@@ -160,7 +160,7 @@ func (r *resync) download(ctx context.Context, offer *source.Offer, into *reconc
 		into.Resources, err = into.Sort(ctx)
 	}
 	if err == nil {
-		opts.Newer, err = r.walker.listNewer(ctx, offer.Taken, r.queue)
+		opts.Newer, err = r.walker.listNewer(ctx, offer.Taken, r.cursor, r.queue)
 	}
 	return opts, err
 }

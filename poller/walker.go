@@ -23,7 +23,7 @@ type walker struct {
 
 // walk lists what has changed since the cursor. It returns why the walk is not whole.
 func (w *walker) walk(ctx context.Context, c *cursor, q *queue) error {
-	walk := w.source.Walk(ctx, windowStart(c.Time, w.cfg.Overlap))
+	walk := w.walkFrom(ctx, c, c.Time)
 	c.walked(walk, q.addNew(walk))
 	if walk.Pages > 0 {
 		w.countUnidentified(walk.Unidentified)
@@ -31,14 +31,27 @@ func (w *walker) walk(ctx context.Context, c *cursor, q *queue) error {
 	return walk.Err
 }
 
+// walkFrom lists what has changed since a time, as far as the source still knows.
+func (w *walker) walkFrom(ctx context.Context, c *cursor, from time.Time) *source.Walk {
+	walk := w.source.Walk(ctx, c.since(from))
+	if horizon := source.HorizonOf(walk.Err); horizon.After(c.Horizon) {
+		c.passHorizon(horizon)
+		if from.Before(horizon.Truncate(time.Second)) {
+			from = time.Time{}
+		}
+		return w.source.Walk(ctx, c.since(from))
+	}
+	return walk
+}
+
 // listNewer has every resource fetched that may have changed since a snapshot was taken, and
 // returns those. The feed decides them, and not the snapshot.
-func (w *walker) listNewer(ctx context.Context, taken time.Time, q *queue) (reconcile.Newer, error) {
+func (w *walker) listNewer(ctx context.Context, taken time.Time, c *cursor, q *queue) (reconcile.Newer, error) {
 	newer := q.tasks.refetchNewer(taken)
 	// Pages shift while they are read, so several are read twice.
 	for range 2 {
 		w.source.ForgetValidators()
-		walk := w.source.Walk(ctx, windowStart(taken, w.cfg.Overlap))
+		walk := w.walkFrom(ctx, c, taken)
 		w.source.ForgetValidators()
 		// A first load has nothing to roll back, and a feed that loops would bar it for ever.
 		if walk.Err != nil && (!errors.Is(walk.Err, source.ErrLoop) || q.writer.Resources() > 0) {
@@ -47,8 +60,8 @@ func (w *walker) listNewer(ctx context.Context, taken time.Time, q *queue) (reco
 		for _, l := range walk.Listings {
 			newer.Add(l.Identifiers)
 		}
-		for _, c := range walk.Changes() {
-			q.tasks.schedule(c, walk.Dates)
+		for _, change := range walk.Changes() {
+			q.tasks.schedule(change, walk.Dates)
 		}
 		if walk.Pages == 1 {
 			break

@@ -10,18 +10,6 @@ import (
 // envelope is what a request is taken to add to its entries, beside their prefix.
 const envelope = 600
 
-// entry is a fragment in the subscriber's format.
-type entry struct {
-	*bridge.Fragment
-	encoded []byte
-	unfit   error // why the format cannot carry it
-}
-
-func encode(as format, f *bridge.Fragment) *entry {
-	encoded, unfit := as.entry(f)
-	return &entry{f, encoded, unfit}
-}
-
 // batch is what one request holds.
 type batch struct {
 	entries []*entry

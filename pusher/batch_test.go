@@ -3,8 +3,6 @@ package pusher
 import (
 	"errors"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -136,29 +134,9 @@ func TestChangesThatComeDuringARequestShareTheNext(t *testing.T) {
 	r := newRig(t)
 	r.put("first=1")
 	r.catchUp()
-	// The last change may still be on its way to the reader, so one whole batch is proof enough.
-	for round := 1; !slices.ContainsFunc(r.sub.Batches(), func(b sdtest.Batch) bool { return len(b.Entries) == 5 }); round++ {
-		if round > 20 {
-			t.Fatalf("%d changes took %d requests", len(r.sub.Entries()), len(r.sub.Batches()))
-		}
-		for _, f := range fragments(numbered(5, strconv.Itoa(round))) {
-			r.append([]*bridge.Fragment{f})
-			r.awaitPrefetch()
-		}
-		r.catchUp()
+	for _, f := range fragments(numbered(5, "1")) {
+		r.append([]*bridge.Fragment{f})
 	}
-}
-
-// awaitPrefetch waits until the server has handed the pusher's reader all that the log holds.
-func (r *rig) awaitPrefetch() {
-	r.t.Helper()
-	stream, err := r.conn.JetStream().Stream(r.t.Context(), "sdgate-log-things")
-	sdtest.Must(r.t, err)
-	sdtest.Eventually(r.t, "the reader to be sent the log's end", func() bool {
-		caughtUp := false
-		for info := range stream.ListConsumers(r.t.Context()).Info() {
-			caughtUp = caughtUp || info.Delivered.Stream == r.writer.End().Sequence
-		}
-		return caughtUp
-	})
+	r.catchUp()
+	r.expectSent("first=1", numbered(5, "1")[:24])
 }

@@ -2,9 +2,11 @@ package pusher
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 )
 
 const (
@@ -13,10 +15,14 @@ const (
 	// shortWait takes its place when a rejected fragment is due. With no wait at all, a reader
 	// would not notice new changes.
 	shortWait = 2 * time.Millisecond
+
+	// A subscriber that is further behind than this is unlikely to be where another is.
+	maxFollowing = 2000
 )
 
 // batcher reads the log, and encodes what it reads into the next batch.
 type batcher struct {
+	cfg    *Config
 	log    *bridge.Log
 	format format
 	wait   time.Duration
@@ -27,6 +33,9 @@ type batcher struct {
 	reader  *bridge.Reader
 	reading bool // the reader has been used, so it knows what lies ahead
 	queue   queue
+
+	// synced is a sequence at which the subscriber is known to have lacked nothing.
+	synced uint64
 }
 
 // fill reads the log into the queue, and reports whether that should be sent now.
@@ -68,9 +77,18 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 		if held, err := rejects.holds(ctx, f); err != nil {
 			return nil, err
 		} else if !held {
-			return encode(b.format, f), nil
+			return b.encode(f), nil
 		}
 	}
+}
+
+// encode names a fragment by its former identifiers too, if the subscriber may know no others.
+func (b *batcher) encode(f *bridge.Fragment) *entry {
+	f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool { return former.Until <= b.synced })
+	if len(f.Former) > 0 || b.reader.Pending() > maxFollowing {
+		return encode(b.format, f)
+	}
+	return sharedEntries.encode(b.cfg, b.format, f)
 }
 
 // pass counts the queue as handled, and keeps the entry that did not fit.

@@ -64,7 +64,11 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	c.AwaitsLoad = c.cfg.StartNow && (c.AwaitsLoad || c.Owner == "" && !c.claim.Held)
 	known := []bridge.Position{c.sent}
 	if c.Rewind != nil {
-		known = append(known, *c.Rewind)
+		known = append(known, *c.Rewind, c.Position)
+		// It is going back, and has had the deletions up to here.
+		if err := c.noteHorizon(ctx, log); err != nil {
+			return err
+		}
 		if c.Rewind.Sequence < c.Position.Sequence || c.AwaitsLoad {
 			c.Position = *c.Rewind
 		}
@@ -77,16 +81,13 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	}
 	c.AwaitsLoad = c.AwaitsLoad && c.cfg.AwaitLoad
 
-	// If the log lacks any of these, the subscriber may hold a state that the log has lost.
-	for _, position := range append(known, c.Position) {
-		if err == nil {
-			err = log.Verify(ctx, position)
-		}
+	if err == nil {
+		err = c.mendLoss(ctx, log, known)
 	}
-	if errors.Is(err, bridge.ErrLost) {
-		c.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
-		c.Position, c.Rebuilt = bridge.Position{Log: log.ID()}, time.Now().UTC()
-	} else if err != nil {
+	if err == nil {
+		err = c.noteHorizon(ctx, log)
+	}
+	if err != nil {
 		return err
 	}
 
@@ -95,9 +96,50 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 		return err
 	}
 	c.claim.Held = true
-	if c.Position.Sequence == 0 {
-		c.sent = bridge.Position{}
+	return nil
+}
+
+// mendLoss acts on a log that lacks the checkpoint, or another position that it is known to have had.
+//
+// A log that was made again is sent from its beginning. One that was cut short is not: its older
+// states and deletions would undo the newer ones, which only the subscriber may still have.
+func (c *checkpoint) mendLoss(ctx context.Context, log *bridge.Log, known []bridge.Position) error {
+	for _, p := range append(known, c.Position) {
+		err := log.Require(ctx, p)
+		switch {
+		case !errors.Is(err, bridge.ErrLost):
+		case p.Log != log.ID():
+			c.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
+			c.Position, c.Horizon = bridge.Position{Log: log.ID()}, 0
+		case p == c.Position:
+			c.cfg.Logger.Warn("the log has lost changes that were sent", "reason", err)
+			before, err := log.Seek(ctx, p.Logged)
+			if err != nil {
+				return err
+			}
+			c.Position = before
+		}
+		if errors.Is(err, bridge.ErrLost) {
+			c.Rebuilt, c.sent = time.Now().UTC(), bridge.Position{}
+		} else if err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// noteHorizon finds out whether deletions have left the log while the subscriber was away. One
+// that starts from the beginning needs none.
+func (c *checkpoint) noteHorizon(ctx context.Context, log *bridge.Log) error {
+	gaps, err := log.Gaps(ctx)
+	if err != nil {
+		return err
+	}
+	if horizon := gaps.Horizon; c.Position.Sequence > 0 && horizon.Sequence > max(c.Position.Sequence, c.Horizon) {
+		c.Missed = horizon.Logged
+		c.cfg.Logger.Warn("deletions left the log before the subscriber had them", "until", c.Missed)
+	}
+	c.Horizon = gaps.Horizon.Sequence
 	return nil
 }
 
@@ -170,8 +212,11 @@ func (c *checkpoint) confirmLastRequest(ctx context.Context) {
 func (c *checkpoint) show(r *report) {
 	r.Checkpoint, r.LastSuccess, r.Warning = c.Position.Sequence, c.accepted, ""
 	if !c.Rebuilt.IsZero() {
-		r.Warning = "the log was recreated or rolled back, and was sent again from " + c.Rebuilt.Format(time.RFC3339) +
+		r.Warning = "the log was found to be recreated or rolled back at " + c.Rebuilt.Format(time.RFC3339) +
 			"; deletions that were lost with it cannot be rebuilt; sdgate replay ends this warning"
+	} else if !c.Missed.IsZero() {
+		r.Warning = "deletions from before " + c.Missed.Format(time.RFC3339) + " left the log while the subscriber was away, so it " +
+			"may hold resources that are gone; empty it and run sdgate replay, which ends this warning"
 	}
 	if c.cfg.Paused {
 		r.State = Paused

@@ -75,7 +75,7 @@ func (rs *rejects) add(o outcome) *reject {
 	e := o.culprit
 	r := rs.byKey[e.Key()]
 	if r == nil {
-		r = &reject{Parked: &state.Parked{Key: e.Key(), Resource: e.Identifiers[0].IRI, Position: e.Position, Since: time.Now().UTC()}}
+		r = &reject{Parked: &state.Parked{Key: e.Key(), Resource: e.Identifiers[0].IRI, Position: e.Position, Live: !e.Deleted, Since: time.Now().UTC()}}
 		rs.byKey[r.Key] = r
 	}
 	r.Reason = o.err.Error()

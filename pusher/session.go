@@ -23,6 +23,9 @@ type session struct {
 	rejects    rejects
 	checkpoint *checkpoint
 	monitor    *monitor
+
+	changed <-chan struct{} // the log's, from before the last round
+	idle    bool            // that round found nothing to do until then
 }
 
 // Round is one push.
@@ -32,7 +35,9 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 			err = worker.ErrReopen // taking the checkpoint again mends it
 		}
 	}()
+	s.changed, s.idle = s.log.Changed(), false
 	if err := s.prepare(ctx); err != nil || s.cfg.Paused || s.checkpoint.AwaitsLoad {
+		s.idle = true
 		return idleWait, err
 	}
 
@@ -93,6 +98,9 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	case len(s.batcher.queue.entries) > 0:
 		return batch{}, nil
 	}
+	if len(s.rejects.byKey) == 0 {
+		s.idle, s.batcher.synced = true, s.batcher.handled.Sequence
+	}
 	// With nothing else to send, only a suspect can show that an outage is over.
 	if r := s.rejects.dueSuspect(time.Now()); r != nil {
 		return s.retry(ctx, r)
@@ -110,7 +118,7 @@ func (s *session) retry(ctx context.Context, r *reject) (batch, error) {
 		return batch{}, err
 	}
 	if f != nil && f.Position.Sequence == r.Position.Sequence {
-		return batch{entries: []*entry{encode(s.batcher.format, f)}, retry: r}, nil
+		return batch{entries: []*entry{s.batcher.encode(f)}, retry: r}, nil
 	}
 	// Get finds nothing in a log that was made again, either.
 	if err := s.log.Verify(ctx, r.Position); err != nil {
@@ -200,6 +208,13 @@ func (s *session) Do(ctx context.Context, c worker.Command) error {
 	return nil
 }
 
+func (s *session) Idle() <-chan struct{} {
+	if !s.idle {
+		return nil
+	}
+	return s.changed
+}
+
 func (s *session) Report(pause time.Duration) error {
 	s.publish(pause)
 	return s.monitor.failure
@@ -209,6 +224,10 @@ func (s *session) publish(pause time.Duration) {
 	s.monitor.report.Update(func(r *report) {
 		s.monitor.show(r, pause, s.rejects.suspectsDue)
 		s.batcher.show(r)
+		r.unchanged = nil
+		if s.batcher.reading {
+			r.unchanged = s.Idle()
+		}
 		s.rejects.show(r)
 		s.checkpoint.show(r)
 	})

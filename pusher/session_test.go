@@ -209,7 +209,7 @@ func TestARecreatedLogIsSentFromItsBeginning(t *testing.T) {
 
 // The checkpoint is rolled back with the log, so only the running pusher knows that the
 // subscriber holds a state which the log has lost.
-func TestARolledBackStoreIsSentFromItsBeginning(t *testing.T) {
+func TestARolledBackStoreRollsNoSubscriberBack(t *testing.T) {
 	r := newRig(t)
 	r.put("a=1")
 	r.catchUp()
@@ -225,6 +225,11 @@ func TestARolledBackStoreIsSentFromItsBeginning(t *testing.T) {
 	reconnect()
 	r.append(fragments("b=1 c=1"))
 	r.catchUp()
-	sdtest.Expect(t, "the state", r.sub.State(), map[string]string{base + "a": "1", base + "b": "1", base + "c": "1"})
+	sdtest.Expect(t, "the state", r.sub.State(), map[string]string{base + "a": "2", base + "b": "1", base + "c": "1"})
 	expectText(t, errors.New(r.status().Warning), "rolled back")
+
+	// Should the origin say that the older state is right after all, that is news.
+	r.put("a=1")
+	r.catchUp()
+	sdtest.Expect(t, "the state then", r.sub.State()[base+"a"], "1")
 }

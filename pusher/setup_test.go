@@ -114,15 +114,9 @@ func numbered(count int, value string) string {
 	return b.String()
 }
 
-// put logs fragments so that the pusher finds them together. A consumer that is waiting
-// may get the first before the rest are stored, and that one would rightly go alone.
 func (r *rig) put(shorthand string) {
 	r.t.Helper()
-	all := fragments(shorthand)
-	if len(all) > 1 && *r.session != nil {
-		(*r.session).batcher.reader.Close()
-	}
-	r.append(all)
+	r.append(fragments(shorthand))
 }
 
 func (r *rig) append(all []*bridge.Fragment) {

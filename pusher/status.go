@@ -65,6 +65,19 @@ type report struct {
 	suspects bridge.Backlog // those at or before handled
 	ahead    bridge.Backlog // all after it, as the reader knew at read
 	read     time.Time
+	// unchanged, if it is set, is open for as long as ahead stays true.
+	unchanged <-chan struct{}
+}
+
+func (r *report) isStale() bool {
+	select {
+	case <-r.unchanged:
+	default:
+		if r.unchanged != nil {
+			return false
+		}
+	}
+	return r.log != nil && time.Since(r.read) > 2*idleWait
 }
 
 var errBlocked = errors.New("delivery waits here")
@@ -77,7 +90,7 @@ type monitor struct {
 
 func (m *monitor) status(ctx context.Context) Status {
 	r := m.report.Get()
-	if r.log != nil && time.Since(r.read) > 2*idleWait {
+	if r.isStale() {
 		if ahead, err := r.log.Backlog(ctx, r.handled); err == nil {
 			r.ahead = ahead
 		}

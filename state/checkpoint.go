@@ -24,8 +24,13 @@ type Checkpoint struct {
 	Skipped uint64 `json:"skipped,omitempty"`
 	// Rewind asks the owner to send again from there.
 	Rewind *bridge.Position `json:"rewind,omitempty"`
-	// Rebuilt is when the log was last found to be lost, and delivery started over.
+	// Rebuilt is when the log was last found to have lost what the subscriber had got.
 	Rebuilt time.Time `json:"rebuilt,omitzero"`
+
+	// Horizon is the sequence up to which deletions had left the log when that was last looked at.
+	Horizon uint64 `json:"horizon,omitempty"`
+	// Missed is the time of the last deletion that left the log before the subscriber had it.
+	Missed time.Time `json:"missed,omitzero"`
 }
 
 // SameRevision reports whether nothing was stored between the reading of two checkpoints.
@@ -68,6 +73,7 @@ type Parked struct {
 	Key      bridge.Key      `json:"key"`
 	Resource string          `json:"resource"`
 	Position bridge.Position `json:"position"`
+	Live     bool            `json:"live,omitempty"` // it is known not to be a deletion
 	Reason   string          `json:"reason"`
 	Since    time.Time       `json:"since"`
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 )
 
 // Cursor is how far a collection's source has been read.
@@ -30,6 +31,11 @@ type Cursor struct {
 	Resync     string    `json:"resync,omitempty"`
 	LastResync time.Time `json:"lastResync,omitzero"` // by our clock
 	Snapshot   time.Time `json:"snapshot,omitzero"`   // the last one's date, by the source's
+
+	// Damage is when the log recorded the last loss that this cursor has taken in.
+	Damage time.Time `json:"damage,omitzero"`
+	// Horizon is the earliest since that the source allows, because it has let deletions go.
+	Horizon time.Time `json:"horizon,omitzero"`
 
 	// Incomplete is why the log may lack changes, or empty. All that tells of it reads this.
 	Incomplete string `json:"incomplete,omitempty"`
@@ -75,6 +81,7 @@ func (s *Store) RemoveHandled(ctx context.Context, collection string, h *Handled
 // Link is where a resource's fragment is fetched, and what the feed said of it.
 type Link struct {
 	Identifiers []bridge.Identifier `json:"ids"`
+	Former      []fragment.Former   `json:"former,omitempty"`
 	URL         string              `json:"url"`
 	MediaType   string              `json:"type,omitempty"`
 	Prefix      string              `json:"prefix"`
@@ -114,7 +121,7 @@ const Received = "received"
 type Completeness struct {
 	Warning string // why it may not, as the status gives it
 	Loading bool   // no first load is in; a received collection never has one
-	Lost    bool   // it lacks what no source can be asked for
+	Lost    bool   // it may lack something, for all that a load has been made
 }
 
 // Completeness returns what a collection's origin has stored about its log.
@@ -124,8 +131,13 @@ func (s *Store) Completeness(ctx context.Context, collection string, log *bridge
 		return Completeness{}, err
 	}
 	loaded, err := log.Loaded(ctx)
-	lost := c.Source == Received && (c.Incomplete != "" || c.Position.Log != log.ID())
-	return Completeness{Warning: c.Warning(), Loading: loaded.Sequence == 0, Lost: lost}, err
+	if err != nil {
+		return Completeness{}, err
+	}
+	gaps, err := log.Gaps(ctx)
+	// The origin may not have noticed yet.
+	unnoticed := gaps.Damage.Logged.After(c.Damage) || c.Position.Log != "" && c.Position.Log != log.ID()
+	return Completeness{Warning: c.Warning(), Loading: loaded.Sequence == 0, Lost: c.Incomplete != "" || unnoticed}, err
 }
 
 // Warning words Incomplete for the status.

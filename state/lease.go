@@ -12,7 +12,9 @@ import (
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
-var rosterPath = path{"roster"}
+// rosterPath is not that of storage format 1, whose replicas would hold leases on logs that they
+// can no longer open.
+var rosterPath = path{"roster2"}
 
 // roster is every replica and every lease. Being one record, it is renewed with one
 // write however many leases a replica holds, and all replicas see the same whole.

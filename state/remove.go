@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/sdgate/sdgate/internal/subject"
 )
 
 // RemoveSubscriber deletes all records of a subscriber, and reports whether there were any.
@@ -22,16 +20,16 @@ func (s *Store) RemoveCollection(ctx context.Context, name string) (found bool, 
 
 // removeAll deletes the keys that match some patterns, each of which has a place for the name.
 func (s *Store) removeAll(ctx context.Context, name string, patterns ...string) (found bool, err error) {
-	token, err := subject.Token(name)
+	token, h, err := s.locate(ctx, path{name})
 	if err != nil {
 		return false, err
 	}
 	for _, pattern := range patterns {
 		pattern = fmt.Sprintf(pattern, token)
-		info, err := s.stream.Info(ctx, jetstream.WithSubjectFilter(subjects+pattern))
+		info, err := h.stream.Info(ctx, jetstream.WithSubjectFilter(subjects+pattern))
 		if err == nil {
 			found = found || len(info.State.Subjects) > 0
-			err = s.stream.Purge(ctx, jetstream.WithPurgeSubject(subjects+pattern))
+			err = h.stream.Purge(ctx, jetstream.WithPurgeSubject(subjects+pattern))
 		}
 		if err != nil {
 			return found, fmt.Errorf("delete %s: %w", pattern, s.conn.Explain(err))

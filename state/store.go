@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -25,22 +26,44 @@ var ErrTakenOver = errors.New("another replica has taken over")
 
 // Store is the bucket. It is safe for concurrent use.
 type Store struct {
-	conn   *bridge.Conn
+	conn    *bridge.Conn
+	handles atomic.Pointer[handles]
+}
+
+// handles belong to one client of the connection.
+type handles struct {
+	js     jetstream.JetStream
 	stream jetstream.Stream
 	kv     jetstream.KeyValue
 }
 
 // Open opens the bucket, and creates it if it is missing.
 func Open(ctx context.Context, conn *bridge.Conn) (*Store, error) {
-	stream, err := ensureBucket(ctx, conn)
-	if err != nil {
+	s := &Store{conn: conn}
+	if _, _, err := s.locate(ctx, path{bucket}); err != nil {
 		return nil, err
 	}
-	kv, err := conn.JetStream().KeyValue(ctx, bucket)
-	if err != nil {
-		return nil, fmt.Errorf("open bucket %s: %w", bucket, conn.Explain(err))
+	return s, nil
+}
+
+// locate returns the key of a path, and the bucket as the connection's present client has it.
+func (s *Store) locate(ctx context.Context, p path) (key string, h *handles, err error) {
+	key, err = subject.Token(p...)
+	h, js := s.handles.Load(), s.conn.JetStream()
+	if err != nil || h != nil && h.js == js {
+		return key, h, err
 	}
-	return &Store{conn, stream, kv}, nil
+	h = &handles{js: js}
+	h.stream, err = ensureBucket(ctx, s.conn)
+	if err != nil {
+		return "", nil, err
+	}
+	h.kv, err = js.KeyValue(ctx, bucket)
+	if err != nil {
+		return "", nil, fmt.Errorf("open bucket %s: %w", bucket, s.conn.Explain(err))
+	}
+	s.handles.Store(h)
+	return key, h, nil
 }
 
 // ensureBucket makes the bucket as a stream, because CreateKeyValue would turn on direct
@@ -71,11 +94,11 @@ type record interface {
 
 // get leaves r as it is if the key is missing.
 func (s *Store) get(ctx context.Context, p path, r record) error {
-	key, err := subject.Token(p...)
+	key, h, err := s.locate(ctx, p)
 	if err != nil {
 		return err
 	}
-	entry, err := s.kv.Get(ctx, key)
+	entry, err := h.kv.Get(ctx, key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return nil
 	} else if err != nil {
@@ -94,21 +117,21 @@ func decode(key string, value []byte, revision uint64, r record) error {
 
 // update stores r if the key is as it was when r was read, and otherwise returns bridge.ErrConflict.
 func (s *Store) update(ctx context.Context, p path, r record) error {
-	return s.write(p, r, func(key string, value []byte) (uint64, error) {
+	return s.write(ctx, p, r, func(kv jetstream.KeyValue, key string, value []byte) (uint64, error) {
 		if *r.stored() == 0 {
-			return s.kv.Create(ctx, key, value) // also over the marker of a key deleted by hand
+			return kv.Create(ctx, key, value) // also over the marker of a key deleted by hand
 		}
-		return s.kv.Update(ctx, key, value, *r.stored())
+		return kv.Update(ctx, key, value, *r.stored())
 	})
 }
 
 // put stores r whatever the key holds.
 func (s *Store) put(ctx context.Context, p path, r record) error {
-	return s.write(p, r, func(key string, value []byte) (uint64, error) { return s.kv.Put(ctx, key, value) })
+	return s.write(ctx, p, r, func(kv jetstream.KeyValue, key string, value []byte) (uint64, error) { return kv.Put(ctx, key, value) })
 }
 
-func (s *Store) write(p path, r record, publish func(key string, value []byte) (uint64, error)) error {
-	key, err := subject.Token(p...)
+func (s *Store) write(ctx context.Context, p path, r record, publish func(kv jetstream.KeyValue, key string, value []byte) (uint64, error)) error {
+	key, h, err := s.locate(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -116,7 +139,7 @@ func (s *Store) write(p path, r record, publish func(key string, value []byte) (
 	if err != nil {
 		return err
 	}
-	revision, err := publish(key, value)
+	revision, err := publish(h.kv, key, value)
 	if err != nil {
 		return fmt.Errorf("store %s: %w", key, s.conn.Explain(err))
 	}
@@ -126,11 +149,11 @@ func (s *Store) write(p path, r record, publish func(key string, value []byte) (
 
 // remove deletes r's revision of a key, and leaves a later one. It leaves no marker.
 func (s *Store) remove(ctx context.Context, p path, r record) error {
-	key, err := subject.Token(p...)
+	key, h, err := s.locate(ctx, p)
 	if err != nil || *r.stored() == 0 {
 		return err
 	}
-	err = s.stream.Purge(ctx, jetstream.WithPurgeSubject(subjects+key), jetstream.WithPurgeSequence(*r.stored()+1))
+	err = h.stream.Purge(ctx, jetstream.WithPurgeSubject(subjects+key), jetstream.WithPurgeSequence(*r.stored()+1))
 	if err != nil {
 		return fmt.Errorf("delete %s: %w", key, s.conn.Explain(err))
 	}
@@ -142,13 +165,13 @@ func list[T any, R interface {
 	*T
 	record
 }](ctx context.Context, s *Store, p path) ([]R, error) {
-	parent, err := subject.Token(p...)
+	parent, h, err := s.locate(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	var records []R
 	for next := uint64(1); ; {
-		msg, err := s.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(subjects+parent+".*"))
+		msg, err := h.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(subjects+parent+".*"))
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return records, nil
 		} else if err != nil {

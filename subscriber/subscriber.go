@@ -26,6 +26,7 @@ type Change struct {
 	Resource string // the first of the Identifiers; only a topic may have more
 
 	Identifiers []fragment.Identifier
+	Former      []fragment.Former // if it may be held under these, which it no longer has
 	Deleted     bool
 	MediaType   string
 	Body        []byte
@@ -123,7 +124,7 @@ func (h *handler) read(w http.ResponseWriter, r *http.Request) (changes []Change
 		if e.Problem != nil {
 			return nil, http.StatusBadRequest, &rejection{e.ID, e.Problem}
 		}
-		changes = append(changes, Change{e.ID, e.Identifiers[0].IRI, e.Identifiers, e.Deleted, e.MediaType, e.Body})
+		changes = append(changes, Change{e.ID, e.Identifiers[0].IRI, e.Identifiers, e.Former, e.Deleted, e.MediaType, e.Body})
 	}
 	return changes, http.StatusOK, nil
 }

@@ -62,8 +62,12 @@ func fragment(resource, version int) []byte {
 
 // pushOf returns a pushed feed of one change.
 func pushOf(resource, version int) []byte {
-	return fmt.Appendf(nil, `%s<entry><id>urn:bench:%d:%d</id><core:resource>%s%[2]d</core:resource><content type="%[5]s">%s</content></entry>%s`,
-		openFeed, resource, version, resourcePrefix, rdfType, fragment(resource, version), closeFeed)
+	return append(appendPushed([]byte(openFeed), resource, version), closeFeed...)
+}
+
+func appendPushed(feed []byte, resource, version int) []byte {
+	return fmt.Appendf(feed, `<entry><id>urn:bench:%d:%d</id><core:resource>%s%[1]d</core:resource><content type="%[4]s">%s</content></entry>`,
+		resource, version, resourcePrefix, rdfType, fragment(resource, version))
 }
 
 // readEntry says what a pushed entry holds, and fails unless its content has that resource as

@@ -25,6 +25,7 @@ const (
 // change between one start and the next; its store stays.
 type gateway struct {
 	origin      string   // the collection's "poll: {…}" or "receive: {…}"
+	others      []string // those of further collections, which all subscribers take too
 	subscribers []string // URLs; each one's place in the list is its name
 	batch       string   // the subscribers' "batch: {…}", if it is not the default
 	roles       string   // if not all
@@ -44,9 +45,13 @@ func polling(t *trial, s *source, subscribers []string, keys ...string) *gateway
 }
 
 func (g *gateway) config() []byte {
-	out := fmt.Appendf(nil, "collections:\n  %s: {%s}\nsubscribers:\n", collection, g.origin)
+	out := fmt.Appendf(nil, "collections:\n  %s: {%s}\n", collection, g.origin)
+	for i, origin := range g.others {
+		out = fmt.Appendf(out, "  c%d: {%s}\n", i, origin)
+	}
+	out = append(out, "subscribers:\n"...)
 	for i, url := range g.subscribers {
-		out = fmt.Appendf(out, "  s%d:\n    url: %s\n    collections: [%s]\n    %s\n", i, url, collection, g.batch)
+		out = fmt.Appendf(out, "  s%d:\n    url: %s\n    collections: '*'\n    %s\n", i, url, g.batch)
 	}
 	return out
 }
@@ -131,8 +136,8 @@ func (g *gateway) idle() error {
 			current++
 		}
 	}
-	if current < len(g.subscribers) {
-		return fmt.Errorf("%d of %d subscribers are current", current, len(g.subscribers))
+	if want := len(g.subscribers) * (1 + len(g.others)); current < want {
+		return fmt.Errorf("%d of %d deliveries are current", current, want)
 	}
 	return nil
 }

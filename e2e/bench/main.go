@@ -35,6 +35,9 @@ var rows = []row{
 	{"fanout", fanOut},
 	{"backlog", backlogMemory},
 	{"idle", idleMemory},
+	{"subscribers", manySubscribers},
+	{"collections", manyCollections},
+	{"store", storeSize},
 	{"million", million},
 }
 

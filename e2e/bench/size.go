@@ -52,6 +52,8 @@ func million(t *trial) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
+	afterStop.raw = fmt.Sprintf("%.1f s against %.1f s; %s", afterStop.value, large.took.Seconds(), afterStop.raw)
+	afterStop.baseline, afterStop.value, afterStop.target = "the time to load", 100*afterStop.value/large.took.Seconds(), target{atMost, 5, "%"}
 	updates, err := updateAtRandom(g, source, s)
 	if err != nil {
 		return nil, err
@@ -79,7 +81,11 @@ func restart(g *gateway, source *source, s *subscriber, after string) (figure, e
 // delivered them. The peak is that of the whole process, its start included.
 func updateAtRandom(g *gateway, source *source, s *subscriber) (figure, error) {
 	const perSecond = 500
-	updates, resources, random := g.t.scaled(60*perSecond), len(source.versions), rand.New(rand.NewPCG(1, 1))
+	updates, resources, random := min(g.t.scaled(60*perSecond), 120*perSecond), len(source.versions), rand.New(rand.NewPCG(1, 1))
+	limit := 320.0
+	if resources > 1_000_000 {
+		limit = 1024
+	}
 	before, err := g.usage()
 	if err != nil {
 		return figure{}, err
@@ -95,7 +101,7 @@ func updateAtRandom(g *gateway, source *source, s *subscriber) (figure, error) {
 	}
 	used, err := g.stop(syscall.SIGKILL)
 	return figure{
-		fmt.Sprintf("Peak RSS with %d resources under %d random updates a second", resources, perSecond), "", used.peak, target{atMost, 2048, " MiB"},
+		fmt.Sprintf("Peak RSS with %d resources under %d random updates a second", resources, perSecond), "", used.peak, target{atMost, limit, " MiB"},
 		fmt.Sprintf("delivered %v, the last %.1f s after it was made; CPU %.1f s; RSS %.0f MiB before, %.0f MiB after",
 			pass{updates, end.Sub(start)}, end.Sub(last).Seconds(), used.cpu-before.cpu, before.rss, used.rss),
 	}, err

@@ -48,7 +48,7 @@ func TestWarningsOfARolledBackStoreLastUntilAnOperatorEndsThem(t *testing.T) {
 	warned := func(delivery, inbox bool) func(rig.Status) bool {
 		return func(s rig.Status) bool {
 			d := s.Delivery("search", "things")
-			return s.Healthy && d.State == "current" && (d.Warning != "") == delivery && (s.Collection("inbox").Warning != "") == inbox
+			return s.Healthy != inbox && d.State == "current" && (d.Warning != "") == delivery && (s.Collection("inbox").Warning != "") == inbox
 		}
 	}
 	w.Await("both warnings", warned(true, true))

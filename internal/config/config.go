@@ -34,6 +34,9 @@ type Collection struct {
 	// Receive is an origin too, but every server takes pushes, so it has no worker.
 	Receive *Access `key:"receive,shown"`
 	Serve   *Access `key:"serve,shown"`
+
+	History   time.Duration `key:"history,shown"`
+	Deletions time.Duration `key:"deletions,shown"`
 }
 
 // Origin returns the origin that a worker runs, or nil if the collection is received.

@@ -62,6 +62,8 @@ type NATS struct {
 	Cert     string `env:"CERT"`
 	Key      string `env:"KEY"`
 	Replicas int    `env:"REPLICAS"`
+	Domain   string `env:"DOMAIN"`
+	MaxBytes int64  `env:"MAX_BYTES"`
 
 	MaxPayload int32 `env:"MAX_PAYLOAD" envDefault:"8388608"` // of the embedded server
 }
@@ -126,6 +128,8 @@ func (e Env) check() error {
 	require((e.NATS.Cert == "") == (e.NATS.Key == ""), "NATS_CERT", "set together with SDGATE_NATS_KEY")
 	require(e.NATS.Replicas >= 0 && e.NATS.Replicas <= 5, "NATS_REPLICAS", "from 1 to 5")
 	require(e.NATS.Replicas <= 1 || e.NATS.URL != "", "NATS_REPLICAS", "1 unless SDGATE_NATS_URL names a cluster")
+	require(e.NATS.Domain == "" || e.NATS.URL != "" && !strings.ContainsAny(e.NATS.Domain, ".*> \t"), "NATS_DOMAIN", "one word, and set together with SDGATE_NATS_URL")
+	require(e.NATS.MaxBytes == 0 || e.NATS.MaxBytes >= 1<<20, "NATS_MAX_BYTES", "at least 1048576 (1 MiB)")
 	require(e.NATS.MaxPayload >= 1<<20 && e.NATS.MaxPayload <= 30<<20, "NATS_MAX_PAYLOAD", "from 1048576 (1 MiB) to 31457280 (30 MiB)")
 	return errors.Join(errs...)
 }

@@ -2,13 +2,12 @@ package feeds
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/xtm"
 )
@@ -18,17 +17,32 @@ const pageSize = 500
 // fragmentsFeed lists the log from since on, oldest first. A page starts after a position,
 // and a resource that changes moves to the log's end, so a walk skips nothing.
 func (q *request) fragmentsFeed() error {
-	since, after, err := parseQuery(q.r.URL.RawQuery)
+	walk, err := parseQuery(q.r.URL.RawQuery)
 	if err != nil {
 		http.Error(q.w, err.Error(), http.StatusBadRequest)
 		return nil
 	}
 	end, err := q.log.End(q.ctx)
-	if err != nil || !acceptsFeed(q.w, q.r) || !isModified(q.w, q.r, token(end)) {
+	if err != nil {
 		return err
 	}
+	gaps, err := q.log.Gaps(q.ctx)
+	if err != nil {
+		return err
+	} else if walk.mayMiss(gaps.Horizon) {
+		horizon := gaps.Horizon.Logged.Format(time.RFC3339Nano)
+		q.w.Header().Set(sdshare.HorizonHeader, horizon)
+		http.Error(q.w, "deletions from before "+horizon+" are no longer listed; load the snapshot again, and go on from its date", http.StatusGone)
+		return nil
+	}
+	if !acceptsFeed(q.w, q.r) || !isModified(q.w, q.r, token(end)) {
+		return nil
+	}
+	if walk.after.Log == "" {
+		walk.began = end.Sequence
+	}
 	feed := newFeed(q.r, q.log.ID()+":fragments", "Changes to "+q.name, dateOf(end))
-	if err := q.fillPage(feed, since, after); err != nil {
+	if err := q.fillPage(feed, walk); err != nil {
 		return err
 	}
 	if feed.Prefix == "" {
@@ -44,16 +58,15 @@ func (q *request) fragmentsFeed() error {
 }
 
 // fillPage is over before the page is sent, so that a slow client holds up no other.
-func (q *request) fillPage(feed *sdshare.Feed, since time.Time, after bridge.Position) (err error) {
+func (q *request) fillPage(feed *sdshare.Feed, w walk) error {
 	if err := q.pages.Acquire(q.ctx, 1); err != nil {
 		return err
 	}
 	defer q.pages.Release(1)
-	after, err = q.pageStart(since, after)
-	if err != nil {
+	if err := q.findStart(&w); err != nil {
 		return err
 	}
-	reader := q.log.Headers(after)
+	reader := q.log.Headers(w.after)
 	defer reader.Close()
 	for n := 0; ; n++ {
 		f, err := reader.Next(q.ctx, 0)
@@ -62,62 +75,28 @@ func (q *request) fillPage(feed *sdshare.Feed, since time.Time, after bridge.Pos
 		}
 		// A page has one prefix.
 		if n == pageSize || n > 0 && f.Prefix != feed.Prefix {
-			feed.Next = nextLink(since, after)
+			feed.Next = w.nextLink()
 			return nil
 		}
+		f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool { return former.Until <= w.synced })
 		feed.AddChange(f, "fragments/"+f.Key().String())
-		feed.Prefix, after = f.Prefix, f.Position
+		feed.Prefix, w.after = f.Prefix, f.Position
 	}
 }
 
-// pageStart starts the walk again if its position is not part of the log any more.
-func (q *request) pageStart(since time.Time, after bridge.Position) (bridge.Position, error) {
-	if after.Log != "" {
-		if err := q.log.Verify(q.ctx, after); !errors.Is(err, bridge.ErrLost) {
-			return after, err
+// findStart starts the walk again if its position is not part of the log any more.
+func (q *request) findStart(w *walk) (err error) {
+	if w.after.Log != "" {
+		if err := q.log.Verify(q.ctx, w.after); !errors.Is(err, bridge.ErrLost) {
+			return err
 		}
 	}
-	if since.IsZero() {
-		return bridge.Position{}, nil
+	w.after = bridge.Position{}
+	if !w.since.IsZero() {
+		w.after, err = q.log.Seek(q.ctx, w.since)
 	}
-	return q.log.Seek(q.ctx, since)
-}
-
-func token(p bridge.Position) string {
-	return fmt.Sprintf("%s-%d-%d", p.Log, p.Sequence, max(p.Logged.UnixNano(), 0))
-}
-
-func nextLink(since time.Time, after bridge.Position) string {
-	query := url.Values{"after": {token(after)}}
-	if !since.IsZero() {
-		query.Set("since", since.UTC().Format(time.RFC3339Nano))
-	}
-	return "fragments?" + query.Encode()
-}
-
-func parseQuery(raw string) (since time.Time, after bridge.Position, err error) {
-	// Clients rarely escape the + of a zone.
-	query, err := url.ParseQuery(strings.ReplaceAll(raw, "+", "%2B"))
-	if err != nil {
-		return since, after, fmt.Errorf("the query cannot be read: %w", err)
-	}
-	if text := strings.ToUpper(strings.TrimSpace(query.Get("since"))); text != "" {
-		if len(text) > 10 && (text[10] == ' ' || text[10] == '+') {
-			text = text[:10] + "T" + text[11:]
-		}
-		since, err = time.Parse(time.RFC3339, text)
-		if err != nil {
-			return since, after, fmt.Errorf("since is %.50q, and must be a time with a zone, such as 2024-05-17T12:00:00Z", query.Get("since"))
-		}
-	}
-	if text := query.Get("after"); text != "" {
-		var logged int64
-		if _, err := fmt.Sscanf(strings.ReplaceAll(text, "-", " "), "%s %d %d", &after.Log, &after.Sequence, &logged); err != nil {
-			return since, after, errors.New("after must be as a next link gave it")
-		}
-		after.Logged = time.Unix(0, logged)
-	}
-	return since, after, nil
+	w.synced = w.after.Sequence
+	return err
 }
 
 // fragment serves a resource as it is now.

@@ -86,7 +86,7 @@ func (q *request) snapshot() error {
 		return nil
 	case whole.Lost:
 		q.w.Header().Set("Retry-After", "60")
-		http.Error(q.w, "the collection's log was lost, and no operator has confirmed that it is whole again", http.StatusAccepted)
+		http.Error(q.w, "the collection may be incomplete, until a resync or an operator shows that it is whole again", http.StatusAccepted)
 		return nil
 	}
 	end, err := q.log.End(q.ctx)

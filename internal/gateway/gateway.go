@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -48,7 +49,7 @@ func New(env config.Env, logger *slog.Logger) (*Gateway, error) {
 		workers:  &supervisor{exits: make(chan *running), running: map[string]*running{}},
 		reloader: reloader{Loader: config.NewLoader(env), logger: logger},
 	}
-	g.replicas = &replicas{name: replicaName(), nc: conn.JetStream().Conn(), current: g.current, workers: g.workers}
+	g.replicas = &replicas{name: replicaName(), conn: conn, current: g.current, workers: g.workers}
 	cfg := g.reloader.Load()
 	g.current.Update(func(k *known) { k.config, k.loaded = cfg, time.Now().UTC() })
 	return g, nil
@@ -74,11 +75,11 @@ func (g *Gateway) Run(ctx context.Context) error {
 	if err := g.start(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	nudges, unsubscribe, err := g.replicas.listen()
-	if err != nil {
-		return err
-	}
+	nudges, unsubscribe := g.replicas.listen()
 	defer unsubscribe()
+	var retaining sync.WaitGroup
+	retaining.Go(func() { retention{g.conn, g.current, g.logger}.run(ctx) })
+	defer retaining.Wait()
 	defer g.shutDown()
 
 	reload, renew := time.Tick(reloadEvery), time.Tick(min(g.env.LeaseTTL/5, 2*time.Second))

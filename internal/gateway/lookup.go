@@ -8,13 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/state"
 )
-
-// alwaysSearched is the length up to which any log is searched for a resource's other
-// identifiers. A longer one is only if its newest fragment suggests that it holds topics.
-const alwaysSearched = 50_000
 
 // Lookup is what the collections hold of one resource.
 type Lookup struct {
@@ -84,30 +79,11 @@ func (o *Operator) find(ctx context.Context, collection, uri string) (*bridge.Fr
 	if err != nil {
 		return nil, err
 	}
-	for _, kind := range []bridge.Kind{bridge.Resource, bridge.SubjectLocator} {
-		if f, err := log.Get(ctx, bridge.Identifier{Kind: kind, IRI: uri}.Key()); f != nil || err != nil {
-			return f, err
-		}
+	f, err := log.Find(ctx, bridge.Identifier{Kind: bridge.Resource, IRI: uri})
+	if f != nil || err != nil {
+		return f, err
 	}
-
-	// A topic with several identifiers is logged under them all together, so it takes a search.
-	end, err := log.End(ctx)
-	if err != nil {
-		return nil, err
-	}
-	recent, err := log.Recent(ctx, end)
-	if recent == nil || end.Sequence > alwaysSearched && len(recent.Identifiers) == 1 && sdshare.SyntaxOf(recent.MediaType) != sdshare.XTM {
-		return nil, err
-	}
-	for f, err := range log.Scan(ctx, end) {
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(f.Identifiers, func(id bridge.Identifier) bool { return id.IRI == uri }) {
-			return log.Get(ctx, f.Key())
-		}
-	}
-	return nil, nil
+	return log.Find(ctx, bridge.Identifier{Kind: bridge.SubjectLocator, IRI: uri})
 }
 
 func holding(ctx context.Context, store *state.Store, subscriber, collection string, at bridge.Position) (Holding, error) {

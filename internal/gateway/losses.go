@@ -15,10 +15,10 @@ import (
 func clearRebuilt(ctx context.Context, store *state.Store, subscriber, collection string) error {
 	for {
 		c, err := store.Checkpoint(ctx, subscriber, collection)
-		if err != nil || c.Rebuilt.IsZero() {
+		if err != nil || c.Rebuilt.IsZero() && c.Missed.IsZero() {
 			return err
 		}
-		c.Rebuilt = time.Time{}
+		c.Rebuilt, c.Missed = time.Time{}, time.Time{}
 		if err := store.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, bridge.ErrConflict) {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 
 func connect(env config.Env, logger *slog.Logger) (*bridge.Conn, error) {
 	n := env.NATS
-	options := bridge.Options{URL: n.URL, Replicas: n.Replicas, Dir: env.DataDir, MaxPayload: n.MaxPayload, Logger: logger}
+	options := bridge.Options{URL: n.URL, Replicas: n.Replicas, Domain: n.Domain, MaxBytes: n.MaxBytes, Dir: env.DataDir, MaxPayload: n.MaxPayload, Logger: logger}
 	if n.URL == "" {
 		return bridge.Connect(options)
 	}

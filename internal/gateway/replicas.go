@@ -1,16 +1,19 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
+	"path"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/poller"
@@ -47,7 +50,7 @@ type answer struct {
 // replicas is this replica's line to all of them, itself included.
 type replicas struct {
 	name    string
-	nc      *nats.Conn
+	conn    *bridge.Conn
 	current *current
 	workers *supervisor
 }
@@ -60,22 +63,21 @@ func replicaName() string {
 }
 
 // listen starts answering other replicas. A nudge means that the leases have changed.
-func (r *replicas) listen() (nudges <-chan struct{}, stop func(), err error) {
+func (r *replicas) listen() (nudges <-chan struct{}, stop func()) {
 	pending := make(chan struct{}, 1)
-	nudged, err := r.nc.Subscribe(nudgeSubject, func(msg *nats.Msg) {
+	stopNudges := r.conn.Subscribe(nudgeSubject, func(msg *nats.Msg) {
 		if string(msg.Data) != r.name && len(pending) == 0 {
 			pending <- struct{}{}
 		}
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-	asked, err := r.nc.Subscribe(replicaSubject+r.name, func(msg *nats.Msg) { go r.reply(msg) })
-	return pending, func() { _, _ = nudged.Unsubscribe(), asked.Unsubscribe() }, err
+	stopQuestions := r.conn.Subscribe(replicaSubject+r.name, func(msg *nats.Msg) { go r.reply(msg) })
+	return pending, func() { stopNudges(); stopQuestions() }
 }
 
+func (r *replicas) nc() *nats.Conn { return r.conn.JetStream().Conn() }
+
 // nudge has the other replicas renew now. If it is lost, they do so a moment later.
-func (r *replicas) nudge() { _ = r.nc.Publish(nudgeSubject, []byte(r.name)) }
+func (r *replicas) nudge() { _ = r.nc().Publish(nudgeSubject, []byte(r.name)) }
 
 // reply says nothing if it cannot, which the asker reports.
 func (r *replicas) reply(msg *nats.Msg) {
@@ -87,7 +89,7 @@ func (r *replicas) reply(msg *nats.Msg) {
 	defer cancel()
 	a := r.answer(ctx, q)
 	data, _ := json.Marshal(a)
-	for int64(len(data)) > r.nc.MaxPayload() && a.shorten() {
+	for int64(len(data)) > r.nc().MaxPayload() && a.shorten() {
 		data, _ = json.Marshal(a)
 	}
 	_ = msg.Respond(data)
@@ -125,7 +127,7 @@ func (r *replicas) ask(ctx context.Context, replica string, q question) (a answe
 		return r.answer(ctx, q)
 	}
 	data, _ := json.Marshal(q) // strings cannot fail
-	msg, err := r.nc.RequestWithContext(ctx, replicaSubject+replica, data)
+	msg, err := r.nc().RequestWithContext(ctx, replicaSubject+replica, data)
 	if err == nil {
 		err = json.Unmarshal(msg.Data, &a)
 	}
@@ -151,6 +153,12 @@ func (r *replicas) answer(ctx context.Context, q question) (a answer) {
 		a.Receive = public.receiver.Status(q.Received)
 	}
 	a.Replica = r.name
+	// Whatever waits for the log says nothing by itself.
+	if progress := r.conn.Progress(cmp.Or(q.Received, path.Base(q.Job))); progress != "" && a.Receive != nil {
+		a.Receive.Error = progress
+	} else if progress != "" {
+		a.Error = progress
+	}
 	return a
 }
 

@@ -158,7 +158,7 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 	if p.Servers == 0 {
 		c.Error = "no replica receives it; if this lasts, check SDGATE_ROLES and NATS"
 	}
-	c.Healthy = c.Error == ""
+	c.Healthy = c.Error == "" && c.Warning == ""
 }
 
 func (d *DeliveryStatus) fill(ctx context.Context, ask asker, share state.Share) {

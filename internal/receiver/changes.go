@@ -34,7 +34,7 @@ func lastOfEach(fragments []*bridge.Fragment, holds func(bridge.Identifier) bool
 	isLater := func(id bridge.Identifier) bool { return later[id.Key()] }
 	isLeftOver := func(id bridge.Identifier) bool { return !isLater(id) && holds(id) }
 	for _, f := range slices.Backward(fragments) {
-		if !slices.ContainsFunc(f.Identifiers, isLater) || slices.ContainsFunc(f.Identifiers, isLeftOver) {
+		if !slices.ContainsFunc(f.Identifiers, isLater) || len(f.Former) > 0 || slices.ContainsFunc(f.Identifiers, isLeftOver) {
 			kept = append(kept, f)
 		}
 		for _, id := range f.Identifiers {

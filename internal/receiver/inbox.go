@@ -31,11 +31,13 @@ type inbox struct {
 	stopped    <-chan struct{}
 
 	// These belong to its goroutine. The writer is nil until the log has been opened.
-	log    *bridge.Log
-	writer *bridge.Writer
-	behind bool // the writer must catch up before it appends
-	turns  *turns
-	marked time.Time
+	log       *bridge.Log
+	writer    *bridge.Writer
+	behind    bool // the writer must catch up before it appends
+	lost      bool // the last writer's log was lost, and the cursor has yet to say so
+	turns     *turns
+	marked    time.Time
+	unchanged <-chan struct{} // the log's, from before then
 
 	status worker.Shared[Status]
 }
@@ -76,13 +78,16 @@ func (in *inbox) deliver(ctx context.Context, fragments []*bridge.Fragment) *ref
 func (in *inbox) run(ctx context.Context) {
 	in.turns = newTurns(in.conn, in.collection)
 	defer in.turns.close()
+	defer worker.CountIdler()()
 	refresh := time.Tick(refreshEvery)
 	for in.refresh(ctx); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-refresh:
-			in.refresh(ctx)
+			if in.isStale() {
+				in.refresh(ctx)
+			}
 		case first := <-in.pushes:
 			in.turns.wait(ctx)
 			in.storeAll(ctx, first)
@@ -144,6 +149,9 @@ func (in *inbox) append(ctx context.Context, pushes []*push) error {
 		all = append(all, p.fragments...)
 	}
 	logged, err := in.writer.Append(ctx, changesOf(all, in.log.ID(), in.writer.Holds))
+	if logged == 0 && err == nil && len(all) > 0 {
+		err = in.writer.Settle(ctx)
+	}
 	in.behind = err != nil
 	in.status.Update(func(s *Status) { s.Logged, s.Resources = s.Logged+logged, in.writer.Resources() })
 	return err

@@ -53,7 +53,7 @@ func TestConcurrentPushesShareAppends(t *testing.T) {
 	t.Parallel()
 	r, c := start(t, settings{nats: sdtest.StartNATS(t)}), &crowd{accepted: map[string]string{}}
 	var appends atomic.Int64
-	if _, err := r.conn.JetStream().Conn().Subscribe("sdgate.log.things.>", func(msg *nats.Msg) {
+	if _, err := r.conn.JetStream().Conn().Subscribe("sdgate.changes.things.>", func(msg *nats.Msg) {
 		if msg.Header.Get(jetstream.ExpectedLastSeqHeader) != "" {
 			appends.Add(1)
 		}

@@ -6,17 +6,21 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
 
-const lostWarning = "the log was recreated or rolled back, and a received collection cannot be rebuilt; have its senders push everything again, and then run sdgate resync with --confirm"
+const (
+	refillAdvice = "; a received collection cannot be rebuilt, so have its senders push everything again, and then run sdgate resync with --confirm"
+	lostWarning  = "the log was recreated or rolled back" + refillAdvice
+)
 
 // catchUp makes the writer ready to append.
 func (in *inbox) catchUp(ctx context.Context) (err error) {
 	if in.writer != nil && in.behind {
 		err = in.writer.CatchUp(ctx)
 		if errors.Is(err, bridge.ErrLost) {
-			in.writer = nil
+			in.writer, in.lost = nil, true
 			in.status.Update(func(s *Status) { s.Warning = lostWarning })
 		}
 	}
@@ -37,7 +41,7 @@ func (in *inbox) open(ctx context.Context) (err error) {
 		err = in.mark(ctx, writer.End())
 	}
 	if err == nil {
-		in.writer = writer
+		in.writer, in.lost = writer, false
 	}
 	return err
 }
@@ -49,12 +53,19 @@ func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
 		return err
 	}
 	before := *c
-	switch err := in.log.Verify(ctx, c.Position); {
-	case errors.Is(err, bridge.ErrLost) || in.writer == nil && in.status.Get().Warning != "":
-		in.logger.Error(lostWarning)
-		c.Incomplete, c.Position = lostWarning, end
+	lost := in.log.Require(ctx, c.Position)
+	gaps, err := in.log.Gaps(ctx)
+	switch {
 	case err != nil:
 		return err
+	case gaps.Damage.Logged.After(c.Damage):
+		c.Incomplete, c.Position, c.Damage = gaps.Loss+refillAdvice, end, gaps.Damage.Logged
+		in.logger.Error(c.Incomplete)
+	case errors.Is(lost, bridge.ErrLost) || in.lost:
+		in.logger.Error(lostWarning)
+		c.Incomplete, c.Position = lostWarning, end
+	case lost != nil:
+		return lost
 	case c.Source != state.Received:
 		c.Incomplete, c.Position = "", end
 	case end.Sequence > c.Position.Sequence:
@@ -71,13 +82,27 @@ func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
 	return nil // another replica has just done the same
 }
 
+// isStale reports whether a refresh could find something new.
+func (in *inbox) isStale() bool {
+	select {
+	case <-in.unchanged:
+		return true
+	default:
+		return in.behind || time.Since(in.marked) > worker.IdlePause()-refreshEvery/2
+	}
+}
+
 // refresh keeps the writer and the status current.
 func (in *inbox) refresh(ctx context.Context) {
+	if in.writer != nil {
+		in.unchanged = in.log.Changed()
+	}
 	in.behind = true
 	err := in.catchUp(ctx)
-	if err == nil && time.Since(in.marked) > refreshEvery/2 {
+	if err == nil {
 		err = in.mark(ctx, in.writer.End())
 	}
+	in.behind = err != nil
 	in.status.Update(func(s *Status) {
 		s.Error = ""
 		if err != nil {

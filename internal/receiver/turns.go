@@ -21,16 +21,16 @@ const turn = 20 * time.Millisecond
 // catch up, by which time the busy one would have appended again. So it asks for a pause.
 // This only makes it fair; the log's condition is what makes it safe.
 type turns struct {
-	nc            *nats.Conn
+	conn          *bridge.Conn
 	subject, name string
-	subscription  *nats.Subscription
+	close         func()
 	until         atomic.Int64 // in Unix nanoseconds
 }
 
 func newTurns(conn *bridge.Conn, collection string) *turns {
 	token, _ := subject.Token(collection) // with a bad name, its log does not open either
-	t := &turns{nc: conn.JetStream().Conn(), subject: "sdgate.turn." + token, name: rand.Text()}
-	t.subscription, _ = t.nc.Subscribe(t.subject, func(msg *nats.Msg) {
+	t := &turns{conn: conn, subject: "sdgate.turn." + token, name: rand.Text()}
+	t.close = conn.Subscribe(t.subject, func(msg *nats.Msg) {
 		if name, pause, _ := strings.Cut(string(msg.Data), " "); name != t.name {
 			d, _ := time.ParseDuration(pause)
 			t.until.Store(time.Now().Add(min(d, time.Second)).UnixNano())
@@ -42,7 +42,7 @@ func newTurns(conn *bridge.Conn, collection string) *turns {
 // ask has the others stand back. One conflict is routine: another replica has written since we last did.
 func (t *turns) ask(conflicts int) {
 	if conflicts > 1 {
-		_ = t.nc.Publish(t.subject, []byte(t.name+" "+(time.Duration(conflicts)*turn).String()))
+		_ = t.conn.JetStream().Conn().Publish(t.subject, []byte(t.name+" "+(time.Duration(conflicts)*turn).String()))
 	}
 }
 
@@ -51,5 +51,3 @@ func (t *turns) wait(ctx context.Context) {
 		_ = retry.Sleep(ctx, pause)
 	}
 }
-
-func (t *turns) close() { _ = t.subscription.Unsubscribe() }

@@ -12,6 +12,10 @@ import (
 
 const atomType = "application/atom+xml"
 
+// HorizonHeader comes with a 410 from a fragments feed. It has the time before which deletions
+// may have left the feed, which is the earliest since that it takes.
+const HorizonHeader = "Sdgate-Horizon"
+
 // Feed is a feed to be pulled, in both dialects at once. Its links may be relative.
 type Feed struct {
 	ID, Title  string

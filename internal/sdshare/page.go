@@ -31,6 +31,7 @@ type Entry struct {
 	Updated     time.Time // zero if Stamp cannot be read
 	Stamp       string    // updated, as it was written
 	Identifiers []fragment.Identifier
+	Former      []fragment.Former
 	Links       []Link
 }
 
@@ -128,7 +129,7 @@ func (p *pageReader) entry(base string) error {
 	for t := range p.Children() {
 		switch {
 		case t.Name.Space != atomNamespace:
-			e.Identifiers = readIdentifier(p.Scanner, t.Name, e.Identifiers)
+			readIdentifier(p.Scanner, &t, &e.Identifiers, &e.Former)
 		case t.Name.Local == "id":
 			e.ID = strings.TrimSpace(p.Text())
 		case t.Name.Local == "title":
@@ -184,14 +185,20 @@ func parseAtom(plain []byte, entries []Entry) error {
 	return nil
 }
 
-// readIdentifier adds the open element's text to ids, if the element is an identifier.
-func readIdentifier(s *strictxml.Scanner, name strictxml.Name, ids []fragment.Identifier) []fragment.Identifier {
-	if kind, ok := identifierKinds[name.Local]; ok && isSDShare(name.Space) {
-		if value := strictxml.Unwrap(s.Text()); value != "" {
-			return append(ids, fragment.Identifier{Kind: kind, IRI: value})
-		}
+// readIdentifier adds the open element's text to ids or to former, if the element is an identifier.
+func readIdentifier(s *strictxml.Scanner, t *strictxml.Token, ids *[]fragment.Identifier, former *[]fragment.Former) {
+	kind, ok := identifierKinds[t.Name.Local]
+	if !ok || !isSDShare(t.Name.Space) {
+		return
 	}
-	return ids
+	_, isFormer := t.Attr(ownNamespace, "former")
+	switch id := (fragment.Identifier{Kind: kind, IRI: strictxml.Unwrap(s.Text())}); {
+	case id.IRI == "":
+	case isFormer:
+		*former = append(*former, fragment.Former{Identifier: id})
+	default:
+		*ids = append(*ids, id)
+	}
 }
 
 // distinct drops repeats, and a resource that only restates the older dialect's identifier.

@@ -52,14 +52,13 @@ func PushEntry(f *fragment.Fragment) []byte {
 // appendIdentity names the resource in both dialects, and the logs that it has been in.
 func appendIdentity(out []byte, f *fragment.Fragment) []byte {
 	for _, id := range f.Identifiers {
-		name := "sdshare:TopicSI"
-		switch id.Kind {
-		case fragment.SubjectLocator:
-			name = "sdshare:TopicSL"
-		case fragment.ItemIdentifier:
-			name = "sdshare:TopicII"
-		}
-		out = appendElement(out, name, id.IRI)
+		out = appendElement(out, elementOf(id.Kind), id.IRI)
+	}
+	// Any receiver finds its topic by these too. The mark tells a gateway not to keep them.
+	for _, id := range f.Former {
+		name := elementOf(id.Kind)
+		out = strictxml.AppendText(append(out, "<"+name+` sdgate:former="true">`...), strictxml.Carriable(id.IRI))
+		out = append(out, "</"+name+">"...)
 	}
 	out = appendElement(out, "core:resource", f.Identifiers[0].IRI)
 	for _, log := range f.Via {
@@ -70,6 +69,16 @@ func appendIdentity(out []byte, f *fragment.Fragment) []byte {
 		out = append(out, "<sdgate:deleted/>"...)
 	}
 	return out
+}
+
+func elementOf(kind fragment.Kind) string {
+	switch kind {
+	case fragment.SubjectLocator:
+		return "sdshare:TopicSL"
+	case fragment.ItemIdentifier:
+		return "sdshare:TopicII"
+	}
+	return "sdshare:TopicSI"
 }
 
 // EntryID returns the id of a change. It holds the logged time as well as the sequence,

@@ -42,6 +42,7 @@ const envelopeDepth = 3
 type Pushed struct {
 	ID string
 	Document
+	Former  []fragment.Former
 	Deleted bool  // a gateway says so
 	Problem error // why there is no Document
 
@@ -111,6 +112,9 @@ func (e *Pushed) size() int {
 	for _, id := range e.Identifiers {
 		size += len(id.IRI)
 	}
+	for _, id := range e.Former {
+		size += len(id.IRI)
+	}
 	for _, log := range e.via {
 		size += len(log)
 	}
@@ -136,7 +140,7 @@ func readPushed(s *strictxml.Scanner, in inherited) *Pushed {
 		case t.Name.Is(ownNamespace, "deleted"):
 			e.Deleted = true
 		default:
-			e.Identifiers = readIdentifier(s, t.Name, e.Identifiers)
+			readIdentifier(s, &t, &e.Identifiers, &e.Former)
 		}
 	}
 	e.Identifiers = distinct(e.Identifiers)
@@ -254,6 +258,6 @@ func (e *Pushed) Fragment() (f *fragment.Fragment, err error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Origin, f.Updated, f.Via = fragment.FromPush, e.updated.UTC(), e.via
+	f.Origin, f.Updated, f.Via, f.Former = fragment.FromPush, e.updated.UTC(), e.via, e.Former
 	return f, nil
 }

@@ -2,6 +2,7 @@ package sdtest
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"testing"
@@ -35,11 +36,11 @@ func Connect(t testing.TB, opts bridge.Options) (*bridge.Conn, *state.Store) {
 
 // NATS is a real nats-server in this process, on a loopback port.
 type NATS struct {
-	URL string
-	Dir string // its store
+	URL     string
+	Dir     string          // its store
+	Options *server.Options // for the next Start
 
 	t      testing.TB
-	opts   *server.Options
 	server *server.Server
 }
 
@@ -51,18 +52,31 @@ func StartNATS(t testing.TB, adjust ...func(*server.Options)) *NATS {
 	for _, change := range adjust {
 		change(opts)
 	}
-	n := &NATS{Dir: opts.StoreDir, t: t, opts: opts}
+	n := &NATS{Dir: opts.StoreDir, t: t, Options: opts}
 	n.Start()
 	t.Cleanup(n.Stop)
 	n.URL, opts.Port = n.server.ClientURL(), n.server.Addr().(*net.TCPAddr).Port
 	return n
 }
 
+// StartNATSWith starts one with some lines of a configuration file.
+func StartNATSWith(t testing.TB, conf string) *NATS {
+	t.Helper()
+	return StartNATS(t, func(opts *server.Options) { Must(t, opts.ProcessConfigString(conf)) })
+}
+
+// LeafURL returns where leaf nodes connect.
+func (n *NATS) LeafURL() string {
+	varz, err := n.server.Varz(nil)
+	Must(n.t, err)
+	return fmt.Sprint("nats://127.0.0.1:", varz.LeafNode.Port)
+}
+
 // Start starts a stopped server again, on the same port and store.
 func (n *NATS) Start() {
 	n.t.Helper()
 	var err error
-	n.server, err = server.NewServer(n.opts.Clone())
+	n.server, err = server.NewServer(n.Options.Clone())
 	if err != nil {
 		n.t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
@@ -58,7 +59,7 @@ func (s *Source) fragment(ctx context.Context, link state.Link, limit int64) (f 
 	if err != nil {
 		return nil, err
 	}
-	f.Updated, f.Origin = link.Updated, bridge.FromFeed
+	f.Updated, f.Origin, f.Former = link.Updated, bridge.FromFeed, slices.Clone(link.Former)
 	return f, nil
 }
 

@@ -121,7 +121,7 @@ func withSince(address string, since time.Time) string {
 	address, _, _ = strings.Cut(address, "#")
 	path, query, _ := strings.Cut(address, "?")
 	params := slices.DeleteFunc(strings.Split(query, "&"), func(p string) bool { return p == "" || isSince(p) })
-	return path + "?" + strings.Join(append(params, "since="+since.UTC().Format(time.RFC3339)), "&")
+	return path + "?" + strings.Join(append(params, "since="+since.UTC().Format(time.RFC3339Nano)), "&")
 }
 
 // carrySince adds since to a next link that lacks it, as BrightstarDB's do.

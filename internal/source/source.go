@@ -13,6 +13,7 @@ import (
 	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
 // Config says where a source is, and how far it is believed.
@@ -52,8 +53,9 @@ func (s *Source) ID() string { return hash(s.URL, s.Select).String() }
 
 // statusError is an answer other than the one hoped for.
 type statusError struct {
-	status int
-	wait   time.Duration // from Retry-After
+	status  int
+	wait    time.Duration // from Retry-After
+	horizon time.Time
 }
 
 func (e *statusError) Error() string {
@@ -69,8 +71,9 @@ func checkStatus(resp *http.Response) error {
 	if resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusNonAuthoritativeInfo {
 		return nil
 	}
-	_, _ = io.CopyN(io.Discard, resp.Body, 16<<10) // a short body read to its end keeps the connection alive
-	return &statusError{resp.StatusCode, retry.Asked(resp.Header)}
+	_, _ = io.CopyN(io.Discard, resp.Body, 16<<10)                                 // a short body read to its end keeps the connection alive
+	horizon, _ := time.Parse(time.RFC3339, resp.Header.Get(sdshare.HorizonHeader)) // zero if there is none
+	return &statusError{resp.StatusCode, retry.Asked(resp.Header), horizon}
 }
 
 // StatusOf returns the HTTP status that caused an error, or zero.
@@ -79,6 +82,14 @@ func StatusOf(err error) int {
 		return e.status
 	}
 	return 0
+}
+
+// HorizonOf returns the earliest since that a gateway takes, if it refused an earlier one.
+func HorizonOf(err error) time.Time {
+	if e, ok := errors.AsType[*statusError](err); ok && e.status == http.StatusGone {
+		return e.horizon
+	}
+	return time.Time{}
 }
 
 // AskedWait returns the wait that the source asked for along with an error, or zero.

@@ -72,7 +72,7 @@ func (s *Source) walkPages(ctx context.Context, since time.Time, w *Walk) (err e
 		prefix = cmp.Or(p.Prefix, prefix)
 		for _, e := range p.Entries {
 			// Some servers ignore since.
-			if e.Updated.IsZero() || !e.Updated.Before(since) {
+			if e.Updated.IsZero() || !e.Updated.Before(since.Truncate(time.Second)) {
 				w.add(e, prefix, s.Types)
 			}
 		}
@@ -87,7 +87,7 @@ func (w *Walk) add(e sdshare.Entry, prefix string, types []string) {
 	}
 	link, _ := e.DataLink(sdshare.FragmentLink, types) // an entry with none fails when it is fetched
 	w.Listings = append(w.Listings, Listing{
-		state.Link{Identifiers: e.Identifiers, URL: link.URL, MediaType: link.Type, Prefix: prefix, Updated: e.Updated},
+		state.Link{Identifiers: e.Identifiers, Former: e.Former, URL: link.URL, MediaType: link.Type, Prefix: prefix, Updated: e.Updated},
 		e.Stamp,
 	})
 }

@@ -55,13 +55,22 @@ func NewLoop(open func(context.Context) (Session, error), invalid error, health 
 // error only if the settings are invalid, or another replica has taken over.
 func (l *Loop) Run(ctx context.Context) error {
 	defer l.Close()
+	defer CountIdler()()
 	for l.invalid == nil && ctx.Err() == nil && !l.isStopped() {
 		pause, err := l.Step(ctx)
 		if errors.Is(err, state.ErrTakenOver) {
 			return err
 		}
+		var busy <-chan struct{}
+		if idler, ok := l.session.(Idler); ok && err == nil {
+			busy = idler.Idle()
+		}
+		if busy != nil {
+			pause = IdlePause()
+		}
 		select {
 		case <-time.After(pause):
+		case <-busy:
 		case <-l.wake:
 		case <-ctx.Done():
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,14 +16,20 @@ import (
 
 // script is a session that records what is done to it, and fails as it is told.
 type script struct {
+	mu              sync.Mutex
 	events          []string
 	roundErr, doErr error // each is returned once
 }
 
 func (s *script) open(context.Context) (Session, error) { s.add("open"); return s, nil }
-func (s *script) add(event string)                      { s.events = append(s.events, event) }
 func (s *script) Report(time.Duration) error            { return nil }
 func (s *script) Close()                                { s.add("close") }
+
+func (s *script) add(event string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.events = append(s.events, event)
+}
 
 func (s *script) Do(_ context.Context, c Command) (err error) {
 	s.add(string(c.Action))
@@ -43,6 +50,8 @@ func (s *script) Round(context.Context) (pause time.Duration, err error) {
 func (s *script) after(d time.Duration) (events string) {
 	time.Sleep(d)
 	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	events, s.events = fmt.Sprint(s.events), nil
 	return events
 }
