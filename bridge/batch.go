@@ -22,6 +22,9 @@ const (
 	appendTimeout = 15 * time.Second
 )
 
+// errDropped means that the server did not store a batch, as when the stream's settings change meanwhile.
+var errDropped = errors.New("NATS dropped the batch")
+
 // errSmaller means that the server takes fewer messages at once. The next batch will have fewer.
 var errSmaller = errors.New("the batch is over the server's limit")
 
@@ -214,7 +217,9 @@ func (b *batch) publish(ctx context.Context) error {
 		_, err = jetstreamext.PublishMsgBatch(ctx, conn.JetStream(), b.encoded)
 	}
 	b.log.uncertain.Store(err != nil)
-	if codeOf(err) == batchTooLarge {
+	if codeOf(err) == batchDropped {
+		return errDropped
+	} else if codeOf(err) == batchTooLarge {
 		conn.batchLimit.Store(int64(count / 2))
 		return errSmaller
 	}

@@ -56,6 +56,7 @@ type Conn struct {
 	client   atomic.Pointer[client]
 	lastErr  atomic.Pointer[asyncError]
 	warnings sync.Map
+	adopting sync.Mutex
 
 	consumers  *semaphore.Weighted
 	batchLimit atomic.Int64

@@ -16,6 +16,7 @@ const (
 	wrongSequence    jetstream.ErrorCode = 10071
 	notClustered     jetstream.ErrorCode = 10074
 	sequenceInFlight jetstream.ErrorCode = 10164
+	batchDropped     jetstream.ErrorCode = 10176
 	batchTooLarge    jetstream.ErrorCode = 10199
 )
 

@@ -116,6 +116,13 @@ func (c *Conn) adopt(ctx context.Context, stream jetstream.Stream, token string)
 	if info.State.Msgs == 0 || !info.State.LastTime.Before(info.Created) {
 		return stream, nil
 	}
+	// Two updates at once would have the server subscribe twice.
+	c.adopting.Lock()
+	defer c.adopting.Unlock()
+	info, err := stream.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
 	first, err := stream.GetMsg(ctx, info.State.FirstSeq, jetstream.WithGetMsgSubject("sdgate.>"))
 	if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && logOf(first.Subject) == identityOf(info) {
 		return stream, nil

@@ -1,12 +1,14 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sdgate/sdgate/internal/retry"
@@ -28,6 +30,7 @@ const (
 
 	copyGrowth = 250      // bytes that a message's headers gain
 	purgeEvery = 16 << 20 // bytes
+	turnTime   = 3 * time.Second
 )
 
 func (l *Log) migrate(ctx context.Context) error {
@@ -43,7 +46,7 @@ func (l *Log) migrate(ctx context.Context) error {
 		default:
 			err = l.resumeMigration(ctx, info)
 		}
-		if errors.Is(err, ErrConflict) {
+		if errors.Is(err, ErrConflict) || errors.Is(err, errDropped) {
 			err = retry.Sleep(ctx, time.Second) // another replica is at it
 		}
 		if err != nil && !errors.Is(err, errSmaller) {
@@ -60,11 +63,47 @@ func (l *Log) changeSubjects(ctx context.Context, info *jetstream.StreamInfo) er
 	} else if free < need {
 		return fmt.Errorf("storage format 2 needs %d MiB of room on the disk or in the NATS account, and there is %d MiB; nothing was changed", need>>20+1, max(free, 0)>>20)
 	}
+	if err := l.takeTurn(ctx); err != nil {
+		return err
+	}
 	return l.configure(ctx, func(cfg *jetstream.StreamConfig) {
 		cfg.Subjects, cfg.MaxMsgsPerSubject, cfg.Discard = subjectsOf(l.token, l.id), -1, jetstream.DiscardNew
 		cfg.Description = "The changes to " + l.name
 		cfg.Metadata[formatKey], cfg.Metadata[migratingKey] = strconv.Itoa(formatVersion), "true"
 	})
+}
+
+// takeTurn returns ErrConflict if another replica is about to change the subjects. A server that is
+// asked to by two at once subscribes twice, and from then on refuses every batch.
+func (l *Log) takeTurn(ctx context.Context) error {
+	if l.conn.embedded != nil {
+		return nil
+	}
+	subject, sequence := l.oldSubject(migratingControl), uint64(0)
+	taken, err := l.decodeAnswer(l.stream().GetLastMsgForSubject(ctx, subject))
+	if err != nil {
+		return err
+	} else if taken != nil {
+		sequence = taken.sequence
+		for range 10 { // after that, its replica is taken to be dead
+			if err := retry.Sleep(ctx, turnTime/10); err != nil {
+				return err
+			}
+			if info, err := l.info(ctx); err != nil || info.Config.Metadata[formatKey] != "1" {
+				return cmp.Or(err, ErrConflict)
+			}
+		}
+	}
+	claim := &nats.Msg{Subject: subject, Header: nats.Header{metaHeader: {"1 " + time.Now().UTC().Format(time.RFC3339Nano) + " " + migratingControl}}}
+	_, err = l.conn.JetStream().PublishMsg(ctx, claim, jetstream.WithExpectLastSequencePerSubject(sequence))
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		return ErrConflict // the subjects have changed already
+	}
+	return l.conn.Explain(err)
+}
+
+func (l *Log) oldSubject(last string) string {
+	return "sdgate.log." + l.token + "." + l.id + "." + last
 }
 
 // resumeMigration takes the next of the steps 2 to 4.
@@ -108,7 +147,7 @@ func (l *Log) resumeMigration(ctx context.Context, info *jetstream.StreamInfo) e
 }
 
 func (l *Log) beginCopying(ctx context.Context, b *batch) error {
-	loaded, err := l.decodeAnswer(l.stream().GetLastMsgForSubject(ctx, "sdgate.log."+l.token+"."+l.id+"."+loadedControl))
+	loaded, err := l.decodeAnswer(l.stream().GetLastMsgForSubject(ctx, l.oldSubject(loadedControl)))
 	if err != nil {
 		return err
 	} else if loaded != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -51,7 +52,7 @@ func expectMigrated(t *testing.T, r *rig, old *sdtest.Format1) {
 
 	// The old log never had this position.
 	beyond := want[len(want)-1].Position
-	beyond.Sequence += 2
+	beyond.Sequence += 6
 	expectError(t, r.Verify(t.Context(), beyond), bridge.ErrLost)
 	r.sweep(uint64(len(want) + 1))
 }
@@ -77,15 +78,31 @@ func TestAMigrationGoesOnFromAnyPointOnAnyReplica(t *testing.T) {
 	nats := sdtest.StartNATS(t, func(o *server.Options) { o.JetStreamLimits.MaxBatchSize = 40 })
 	old, random := oldLog(t, nats.URL, 2000, 10_000), rand.New(rand.NewPCG(1, 1))
 	progress, done, tries := "", false, 0
+	// Several start at once. One that is killed in its turn would hold up the others for seconds.
+	var starting []*bridge.Conn
+	for range 4 {
+		starting = append(starting, connect(t, bridge.Options{URL: nats.URL}))
+	}
+	for _, conn := range starting {
+		log, err := conn.Log(t.Context(), collection)
+		sdtest.Must(t, err)
+		go func() { _, _ = log.End(t.Context()) }()
+	}
+	sdtest.Eventually(t, "the copying", func() bool {
+		return slices.ContainsFunc(starting, func(conn *bridge.Conn) bool { return conn.Progress(collection) != "" })
+	})
+	for _, conn := range starting {
+		conn.Close()
+	}
 	for ; !done; tries++ {
-		if t.Failed() || tries > 150 {
+		if t.Failed() || tries > 100 {
 			t.Fatal("it stands at", progress)
 		}
 		var replicas sync.WaitGroup
 		var mu sync.Mutex
 		for range 2 {
 			conn := connect(t, bridge.Options{URL: nats.URL})
-			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(2+4*tries))*time.Millisecond)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(20+10*tries))*time.Millisecond)
 			replicas.Go(func() {
 				defer cancel()
 				log, err := conn.Log(ctx, collection)
@@ -104,7 +121,7 @@ func TestAMigrationGoesOnFromAnyPointOnAnyReplica(t *testing.T) {
 		replicas.Wait()
 
 	}
-	if tries < 3 || !strings.Contains(progress, "migrating the log to storage format 2: ") {
+	if tries < 2 || !strings.Contains(progress, "migrating the log to storage format 2: ") {
 		t.Errorf("it took %d tries, and showed %q", tries, progress)
 	}
 	expectMigrated(t, external(t, nats), old)

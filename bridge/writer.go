@@ -91,7 +91,7 @@ func (w *Writer) Confirm(ctx context.Context) error {
 
 // write has fill make a batch, and commits it. It reports how many messages that took.
 func (w *Writer) write(ctx context.Context, fill func(*batch) error) (int, error) {
-	for {
+	for dropped := false; ; {
 		if !w.log.isCurrent(w.index) || !w.moveTo(w.index, false) {
 			if err := w.Confirm(ctx); err != nil {
 				return 0, err
@@ -123,6 +123,8 @@ func (w *Writer) write(ctx context.Context, fill func(*batch) error) (int, error
 			} else if w.end == before {
 				return 0, ErrConflict
 			}
+		case errors.Is(err, errDropped) && !dropped:
+			dropped = true
 		case !errors.Is(err, errSmaller):
 			return 0, err
 		}
