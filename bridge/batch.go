@@ -43,6 +43,7 @@ type batch struct {
 	encoded  []*nats.Msg
 	touched  map[Key]bool
 	bytes    int
+	replaced int
 }
 
 func (l *Log) newBatch(x *index) *batch {
@@ -86,6 +87,7 @@ func (b *batch) offer(ctx context.Context, f *Fragment) (taken bool, err error) 
 	for _, e := range replaced {
 		b.totals.remove(e.sequence())
 	}
+	b.replaced += len(replaced)
 	b.addFragment(m, b.nextTime())
 	return true, nil
 }

@@ -18,13 +18,16 @@ import (
 )
 
 // Deleting a message loads its whole block, so the dead are swept a segment at a time, which is a
-// block or so. While they take over a fifth of what the live do, one segment follows another.
+// block or so. While they take over a tenth of what the live do, one segment follows another.
 // Otherwise a pass sweeps only the one where most is dead.
 const (
 	sweepEvery   = 3 * time.Second
 	segmentSize  = 4096
 	segmentPause = 100 * time.Millisecond
 	sweepers     = 4 // requests at once
+
+	deleteTime = 500 * time.Microsecond
+	sweepSlack = 32 << 20 // what the dead may take in any case
 
 	// sweepRoom is what NATS needs to write a block anew.
 	sweepRoom = 9 << 20
@@ -37,6 +40,17 @@ type sweeper struct {
 	start sync.Once
 	leads atomic.Bool // no other replica has written since this one did
 	swept bool
+
+	// overfull is set while writers replace states faster than those can be swept.
+	overfull atomic.Bool
+}
+
+// throttle slows a writer to less than the sweep's pace, if the dead take half of what the live do.
+// NATS frees a block only once half of it is gone, so that keeps the store within twice the live data.
+func (s *sweeper) throttle(ctx context.Context, replaced int) {
+	if s.overfull.Load() {
+		_ = retry.Sleep(ctx, time.Duration(replaced)*deleteTime) // what follows fails if the context has ended
+	}
 }
 
 func (l *Log) startSweeping() {
@@ -48,14 +62,19 @@ func (l *Log) keepSweeping() {
 	for pause := sweepEvery; retry.Sleep(l.ctx, pause) == nil; {
 		pause = sweepEvery
 		if !l.sweeper.leads.Load() || locked(l, func() bool { return l.index == nil || l.index.Dead.IsEmpty() }) {
+			l.sweeper.overfull.Store(false)
 			continue
 		}
 		history, err := l.sweep(l.ctx)
+		l.sweeper.overfull.CompareAndSwap(true, err == nil)
 		if err != nil && l.ctx.Err() == nil {
 			l.logger.Debug("the sweep will be tried again", "error", err)
 		}
 		// A pass reads the headers of all that history.
 		pause = max(sweepEvery, min(history/10, 24*time.Hour))
+		if l.sweeper.overfull.Load() {
+			pause = segmentPause
+		}
 	}
 }
 
@@ -98,7 +117,8 @@ func (p *pass) measure(ctx context.Context) (*jetstream.StreamInfo, error) {
 	info, err := p.log.info(ctx)
 	if err == nil {
 		live := locked(p.log, func() uint64 { return p.index.Bytes })
-		p.excess = info.State.Bytes > live+live/5
+		p.excess = info.State.Bytes > live+live/10
+		p.log.sweeper.overfull.Store(historyOf(info) == 0 && info.State.Bytes > live+live/2+sweepSlack)
 	}
 	return info, err
 }

@@ -116,6 +116,7 @@ func (w *Writer) write(ctx context.Context, fill func(*batch) error) (int, error
 		case err == nil:
 			w.end = b.end
 			w.moveTo(w.index, false)
+			w.log.sweeper.throttle(ctx, b.replaced)
 			return count, nil
 		case errors.Is(err, ErrConflict):
 			if err := w.Confirm(ctx); err != nil {

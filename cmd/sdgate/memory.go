@@ -28,10 +28,10 @@ func retune(struct{}) {
 
 // gcPercent sets how far the heap may grow before the next collection.
 //
-// A collection costs in proportion to what it scans, so the room grows with that, and a large
-// load takes linear time. The rest of a large heap is the embedded NATS's cache of its store,
-// which is cheap to collect. So the room shrinks with the whole, down to 5% when it is mostly cache.
+// A small heap may grow to 160 MiB. A collection costs in proportion to what it scans. Most of a large heap is the logs' indexes and
+// the embedded NATS's cache, which hold no pointers, so a small room will do. Only when there is
+// much to scan, as in a long catch-up, does the room grow with that, to keep the time linear.
 func gcPercent(live, scanned int64) int {
-	room := 192<<20 + 5*scanned - live/2
+	room := max(160<<20-live, 44<<20) + 3*max(scanned-80<<20, 0)
 	return int(min(max(100*room/max(live, 1), 5), 300))
 }

@@ -18,6 +18,7 @@ type current struct {
 
 type known struct {
 	config  *config.Config
+	summary config.Summary
 	loaded  time.Time
 	store   *state.Store // nil until NATS has been reached
 	public  *public      // nil until then too, and without the server role

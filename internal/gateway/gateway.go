@@ -51,7 +51,7 @@ func New(env config.Env, logger *slog.Logger) (*Gateway, error) {
 	}
 	g.replicas = &replicas{name: replicaName(), conn: conn, current: g.current, workers: g.workers}
 	cfg := g.reloader.Load()
-	g.current.Update(func(k *known) { k.config, k.loaded = cfg, time.Now().UTC() })
+	g.current.Update(func(k *known) { k.config, k.summary, k.loaded = cfg, cfg.Summary(), time.Now().UTC() })
 	return g, nil
 }
 
@@ -141,6 +141,7 @@ func (g *Gateway) openStore(ctx context.Context) (*state.Store, error) {
 // apply puts a configuration in force. Workers follow at the next renewal.
 func (g *Gateway) apply(cfg *config.Config) {
 	g.jobs = jobsOf(cfg)
+	summary := cfg.Summary()
 	public := g.current.Get().public
 	if g.env.Has(config.Server) {
 		if public == nil {
@@ -148,7 +149,7 @@ func (g *Gateway) apply(cfg *config.Config) {
 		}
 		public.receiver.Configure(cfg.Collections)
 	}
-	g.current.Update(func(k *known) { k.config, k.loaded, k.public = cfg, time.Now().UTC(), public })
+	g.current.Update(func(k *known) { k.config, k.summary, k.loaded, k.public = cfg, summary, time.Now().UTC(), public })
 	g.reloader.report(cfg)
 }
 

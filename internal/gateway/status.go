@@ -80,7 +80,7 @@ func (g *Gateway) LocalStatus(ctx context.Context) Status {
 
 func (g *Gateway) status(ctx context.Context, ask asker) Status {
 	k := g.current.Get()
-	s := Status{Time: time.Now().UTC(), Replica: g.replicas.name, Error: textOf(g.Ready()), Config: ConfigStatus{Loaded: k.loaded}}
+	s := Status{Time: time.Now().UTC(), Replica: g.replicas.name, Error: textOf(g.Ready()), Config: ConfigStatus{Loaded: k.loaded, Summary: k.summary}}
 	s.Replicas = append([]string{}, k.share.Replicas...)
 	s.describe(k.config)
 
@@ -102,7 +102,7 @@ func (g *Gateway) status(ctx context.Context, ask asker) Status {
 
 // describe lists what is configured.
 func (s *Status) describe(cfg *config.Config) {
-	s.Config.Summary, s.Collections, s.Deliveries = cfg.Summary(), []CollectionStatus{}, []DeliveryStatus{}
+	s.Collections, s.Deliveries = []CollectionStatus{}, []DeliveryStatus{}
 	for _, problem := range cfg.Problems {
 		s.Config.Errors = append(s.Config.Errors, problem.Error())
 	}

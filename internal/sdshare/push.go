@@ -30,7 +30,7 @@ func OpenPush(collection string, newest *fragment.Fragment) []byte {
 
 // PushEntry returns a logged fragment as an entry with inline content.
 func PushEntry(f *fragment.Fragment) []byte {
-	out := append(make([]byte, 0, len(f.Body)+3*len(f.Identifiers[0].IRI)+400), "<entry>"...)
+	out := append(make([]byte, 0, len(f.Body)+3*len(f.Identifiers[0].IRI)+480), "<entry>"...)
 	out = appendHead(out, EntryID(f), f.Identifiers[0].IRI, wholeSeconds(f.Position.Logged))
 	out = appendIdentity(out, f)
 
