@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -91,4 +92,44 @@ func (w *world) expectSent(s *sdtest.Subscriber, release answers, resources ...s
 		}
 	}
 	sdtest.Expect(w.t, "what was sent", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+}
+
+// The fixture's logs migrate in a moment, so a large one beside them sets the pace of the kills.
+func TestAReleasedStoreOpensWholeAfterKillsInItsMigration(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"embedded", "external"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			const resources = 3000
+			w := newWorld(t, false)
+			unpack(t, w.dataDir())
+			nats := sdtest.StartNATS(t, func(opts *server.Options) { opts.StoreDir = w.dataDir() })
+			old := sdtest.NewFormat1(t, nats.URL, "large")
+			for n := range resources {
+				old.Put(sdtest.Resource(n), strings.Repeat("x", 10_000))
+			}
+			if kind == "embedded" {
+				nats.Stop()
+			} else {
+				w.Env = append(w.Env, "SDGATE_NATS_URL="+nats.URL)
+			}
+
+			w.Configure("collections: {large: &received {receive: {anonymous: true}}, topic.maps: *received}")
+			progress := regexp.MustCompile(`migrating the log to storage format 2: \d+%","collection":"large"`)
+			for steps := range 3 {
+				w.Launch()
+				sdtest.Eventually(t, "progress", func() bool {
+					return len(progress.FindAllString(w.Output(), -1)) > steps || w.Status().Collection("large").Resources > 0
+				})
+				w.Kill()
+				if steps == 0 && !progress.MatchString(w.Output()) {
+					t.Errorf("no progress was shown:\n%s", w.Output())
+				}
+			}
+			w.Start()
+			w.Await("the large log", func(s rig.Status) bool { return s.Healthy && s.Collection("large").Resources == resources })
+			w.Stop()
+			w.expectEverything()
+		})
+	}
 }

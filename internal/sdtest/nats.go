@@ -124,3 +124,14 @@ func Logged(t testing.TB, log *bridge.Log) (all []*bridge.Fragment) {
 		all = append(all, f)
 	}
 }
+
+// Stored returns the number of messages in a stream, dead ones too.
+func Stored(t testing.TB, url, stream string) uint64 {
+	t.Helper()
+	conn, err := bridge.Connect(bridge.Options{URL: url})
+	Must(t, err)
+	defer conn.Close()
+	s, err := conn.JetStream().Stream(t.Context(), stream)
+	Must(t, err)
+	return s.CachedInfo().State.Msgs
+}
