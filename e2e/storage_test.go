@@ -262,11 +262,11 @@ func TestADeletionLeavesOnceAllHaveItAndWhoeverMissedItIsTold(t *testing.T) {
 	config := strings.Replace(received, "    serve", "    deletions: 1s\n    serve", 1)
 	g := rig.Run(t, config+subscriber("slow", slow.URL)+subscriber("away", away.URL))
 	puller := rig.Run(t, things(g.Public+"/sdshare/things", "overlap: 0s"))
-	for _, name := range []string{"kept", "other", "gone"} {
+	for _, name := range []string{"kept", "also-kept", "waits", "gone"} {
 		mustPush(t, g, topicPush(name, "urn:"+name))
 	}
-	sdtest.Eventually(t, "the topics", func() bool { return len(slow.State()) == 3 && len(away.State()) == 3 })
-	puller.Await("the topics", func(s rig.Status) bool { return s.Collection("things").Resources == 3 })
+	sdtest.Eventually(t, "the topics", func() bool { return len(slow.State()) == 4 && len(away.State()) == 4 })
+	puller.Await("the topics", func(s rig.Status) bool { return s.Collection("things").Resources == 4 })
 	awaitIdle(puller)
 	puller.Stop()
 	g.Configure(config + subscriber("slow", slow.URL, "paused: true"))
@@ -276,10 +276,10 @@ func TestADeletionLeavesOnceAllHaveItAndWhoeverMissedItIsTold(t *testing.T) {
 	feed := g.Public + "/sdshare/things/fragments"
 	mustPush(t, g, topicPush("", "urn:gone"))
 	g.Edit("paused: true", "paused: false")
-	sdtest.Eventually(t, "the deletion", func() bool { return len(slow.State()) == 2 })
+	sdtest.Eventually(t, "the deletion", func() bool { return len(slow.State()) == 3 })
 	g.Edit("paused: false", "paused: true")
 	g.Await("the pause", func(s rig.Status) bool { return s.Deliveries[0].State == "paused" })
-	mustPush(t, g, topicPush("", "urn:never"))
+	mustPush(t, g, topicPush("", "urn:waits"))
 	sdtest.Eventually(t, "the first to leave", func() bool { return !strings.Contains(pull(t, feed), "urn:gone") })
 	sdtest.Expect(t, "the status of an old since", statusOf(t, feed+"?since=2020-01-01T00:00:00Z"), http.StatusGone)
 
@@ -288,7 +288,7 @@ func TestADeletionLeavesOnceAllHaveItAndWhoeverMissedItIsTold(t *testing.T) {
 		c := s.Collection("things")
 		return c.Resources == 2 && c.Healthy && c.Warning == ""
 	})
-	wantText(t, "the feed", pull(t, feed), "urn:never")
+	wantText(t, "the feed", pull(t, feed), "urn:waits")
 
 	g.Configure(config + subscriber("slow", slow.URL) + subscriber("away", away.URL))
 	s := g.Await("the warning", func(s rig.Status) bool { return s.Delivery("away", "things").Warning != "" })
