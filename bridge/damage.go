@@ -1,7 +1,9 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -57,16 +59,16 @@ func (l *Log) judge(ctx context.Context, x *index, info *jetstream.StreamInfo, a
 		*f = finding{}
 		return true, nil
 	case sound:
-		return l.recordDamage(ctx, x, end, cutShort(x.End.Logged))
+		return l.recordDamage(ctx, x, info, end, cutShort(x.End.Logged))
 	case !atEnd:
 		return false, nil
 	case difference != f.difference:
 		// A sweep may have overtaken the scan. It would not do so twice in the same way.
 		f.difference, f.askLeader = difference, info.Config.Replicas > 1 && stored < state.Msgs
 	case end < state.LastSeq:
-		return l.recordDamage(ctx, x, state.LastSeq, cutShort(x.End.Logged))
+		return l.recordDamage(ctx, x, info, state.LastSeq, cutShort(x.End.Logged))
 	default:
-		return l.recordDamage(ctx, x, end, holed(int64(difference.Count), x.Sound))
+		return l.recordDamage(ctx, x, info, end, holed(int64(difference.Count), x.Sound))
 	}
 	l.startOver()
 	return false, nil
@@ -91,10 +93,25 @@ func changesAfter(amount string, t time.Time) string {
 	return amount + " of the changes that it had after " + t.Format(time.RFC3339)
 }
 
+// marksKey has a copy, in the stream's metadata, of the marks that no origin would set again if their
+// message were lost.
+const marksKey = "sdgate.marks"
+
+func copyMarks(cfg *jetstream.StreamConfig, m marks) {
+	text, _ := json.Marshal(marks{Horizon: m.Horizon, Migrated: m.Migrated}) // its times are our own
+	cfg.Metadata[marksKey] = string(text)
+}
+
 // recordDamage appends to a stream that ends at a sequence. Another replica may be first.
-func (l *Log) recordDamage(ctx context.Context, x *index, last uint64, loss string) (done bool, err error) {
+func (l *Log) recordDamage(ctx context.Context, x *index, info *jetstream.StreamInfo, last uint64, loss string) (done bool, err error) {
 	b := l.newBatch(x)
 	b.end.Sequence = last
+	var kept marks
+	_ = json.Unmarshal([]byte(info.Config.Metadata[marksKey]), &kept) // most logs have none
+	b.marks.Migrated = cmp.Or(b.marks.Migrated, kept.Migrated)
+	if kept.Horizon.Sequence > b.marks.Horizon.Sequence {
+		b.moveHorizon(kept.Horizon)
+	}
 	b.addDamage(loss, l.follower.finding.rolledBack)
 	err = b.commit(ctx)
 	if errors.Is(err, ErrConflict) {

@@ -141,3 +141,20 @@ func TestADamagedCopyOfTheIndexIsLeftAlone(t *testing.T) {
 	r = open(t, connect(t, opts))
 	sdtest.Expect(t, "the changes", r.append(numbered(300, "1")), 0)
 }
+
+func TestTheHorizonOutlastsTheLossOfItsMessage(t *testing.T) {
+	t.Parallel()
+	r := external(t, sdtest.StartNATS(t))
+	r.append("a= b=1")
+	sdtest.Must(t, r.ExpireDeletions(t.Context(), r.writer.End()))
+	r.append("c=1")
+	horizon := r.gaps().Horizon
+	sdtest.Must(t, r.stream().DeleteMsg(t.Context(), 3))
+
+	for range 2 {
+		r = r.restart()
+		r.expect("b=1 c=1")
+		sdtest.Expect(t, "the horizon", r.gaps().Horizon, horizon)
+		sdtest.Expect(t, "where the damage is recorded", r.gaps().Damage.Sequence, 5)
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
@@ -143,7 +145,7 @@ func (l *Log) catchUp(ctx context.Context, epoch uint64) (*index, error) {
 			continue
 		}
 
-		atEnd, err := l.readTo(ctx, x, info.State.LastSeq)
+		atEnd, err := l.readTo(ctx, x, info)
 		if err != nil {
 			return nil, err
 		}
@@ -213,7 +215,8 @@ func (l *Log) reaches(ctx context.Context, end Position) (bool, error) {
 // readTo applies the messages up to a sequence, and on while the totals differ. They may, until
 // the very end: a state that was live at this point may have been replaced and swept since.
 // It reports whether it came to the stream's end.
-func (l *Log) readTo(ctx context.Context, x *index, last uint64) (atEnd bool, err error) {
+func (l *Log) readTo(ctx context.Context, x *index, info *jetstream.StreamInfo) (atEnd bool, err error) {
+	last := info.State.LastSeq
 	first := locked(l, func() uint64 { return x.End.Sequence })
 	for {
 		l.mu.RLock()
@@ -230,6 +233,11 @@ func (l *Log) readTo(ctx context.Context, x *index, last uint64) (atEnd bool, er
 			// The consumer may be on a server that lags.
 			atEnd = atEnd && len(messages) > 0 && messages[len(messages)-1].sequence >= last
 		}
+		if err == nil && x == l.index && info.Config.Replicas > 1 {
+			count := len(messages)
+			messages, err = l.beforeHole(ctx, end, messages)
+			atEnd = atEnd && len(messages) == count
+		}
 		if len(messages) == 0 && err == nil {
 			messages, atEnd, err = l.getEach(ctx, end+1, int(min(max(behind, 1), maxGets)))
 		}
@@ -242,6 +250,20 @@ func (l *Log) readTo(ctx context.Context, x *index, last uint64) (atEnd bool, er
 			l.report("reading the log's index", end-first, last-first)
 		}
 	}
+}
+
+// beforeHole cuts a page off where the leader has a message that the page's server lacks. Readers
+// would pass it before the totals were judged.
+func (l *Log) beforeHole(ctx context.Context, after uint64, page []*message) ([]*message, error) {
+	for i, m := range page {
+		if m.sequence > after+1 {
+			if next, err := l.atOrAfter(ctx, after+1); next == nil || next.sequence < m.sequence {
+				return page[:i], err
+			}
+		}
+		after = m.sequence
+	}
+	return page, nil
 }
 
 // report shows how far a long task has come.

@@ -202,8 +202,10 @@ func (x *index) setControl(m *message) {
 }
 
 // inStream returns the stream's sequence up to which lies all that a position has passed.
-func (x *index) inStream(position uint64) uint64 {
-	if position > x.Marks.Migrated.Sequence {
+func (x *index) inStream(position uint64) uint64 { return x.inStreamAfter(x.Marks.Migrated, position) }
+
+func (x *index) inStreamAfter(migrated Position, position uint64) uint64 {
+	if position > migrated.Sequence {
 		return position
 	}
 	return nth(x.Copies, x.Was.Rank(position))

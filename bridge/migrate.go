@@ -129,9 +129,19 @@ func (l *Log) resumeMigration(ctx context.Context, info *jetstream.StreamInfo) e
 	case control == nil && (first != nil && first.Format == 1 || first == nil && info.State.LastSeq > 0):
 		return l.beginCopying(ctx, b)
 	case control == nil || control.Control != migratingControl:
-		return l.configure(ctx, func(cfg *jetstream.StreamConfig) { delete(cfg.Metadata, migratingKey) })
+		return l.configure(ctx, func(cfg *jetstream.StreamConfig) {
+			delete(cfg.Metadata, migratingKey)
+			if control != nil {
+				copyMarks(cfg, *control.Marks)
+			}
+		})
 	case last == nil || control.sequence > last.sequence:
 		return ErrConflict
+	}
+	if last.sequence == control.sequence {
+		if err := l.dropReplaced(ctx); err != nil {
+			return err
+		}
 	}
 	b.control, b.marks = control.sequence, *control.Marks
 	if err := l.copyAll(ctx, b, last.Was, info.State.Msgs); err != nil {
@@ -202,6 +212,38 @@ func (b *batch) addCopy(ctx context.Context, old *message) error {
 	return nil
 }
 
+// dropReplaced removes what a write replaced that came between the change of subjects and step 2,
+// when the stream no longer kept to one message for each subject.
+func (l *Log) dropReplaced(ctx context.Context) error {
+	stream := l.stream()
+	msg, err := stream.GetLastMsgForSubject(ctx, l.oldSubject(migratingControl))
+	for err == nil {
+		err = stream.Purge(ctx, jetstream.WithPurgeSubject(msg.Subject), jetstream.WithPurgeKeep(1))
+		if err == nil {
+			msg, err = stream.GetMsg(ctx, msg.Sequence+1, jetstream.WithGetMsgSubject(l.oldSubject("*")))
+		}
+	}
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	}
+	return l.conn.Explain(err)
+}
+
+// purgeThrough first ends the reading of any replica of the old release, which would take the purged
+// messages for replaced ones and pass them. Its consumers are those that last a minute.
 func (l *Log) purgeThrough(ctx context.Context, sequence uint64) error {
+	consumers := l.stream().ListConsumers(ctx)
+	var failed error
+	for c := range consumers.Info() {
+		if c.Config.Durable != "" || c.Config.InactiveThreshold != time.Minute {
+			continue
+		}
+		if err := l.stream().DeleteConsumer(ctx, c.Name); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			failed = cmp.Or(failed, err)
+		}
+	}
+	if err := cmp.Or(failed, consumers.Err(), ctx.Err()); err != nil {
+		return l.conn.Explain(err)
+	}
 	return l.conn.Explain(l.stream().Purge(ctx, jetstream.WithPurgeSequence(sequence+1)))
 }

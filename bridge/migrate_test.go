@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdtest"
@@ -61,8 +62,13 @@ func TestAMigrationKeepsEveryPositionAndShutsOutTheOldRelease(t *testing.T) {
 	t.Parallel()
 	nats := sdtest.StartNATS(t)
 	old := oldLog(t, nats.URL, 30, 10)
+	js := connect(t, bridge.Options{URL: nats.URL}).JetStream()
+	oldReader, err := js.CreateConsumer(t.Context(), streamName, jetstream.ConsumerConfig{InactiveThreshold: time.Minute})
+	sdtest.Must(t, err)
 	r := external(t, nats)
 	expectMigrated(t, r, old)
+	_, err = oldReader.Info(t.Context())
+	expectError(t, err, jetstream.ErrConsumerNotFound)
 	if old.TryPut("late", "1") == nil {
 		t.Error("the old release could write")
 	}

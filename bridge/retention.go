@@ -80,15 +80,27 @@ func (l *Log) ExpireDeletions(ctx context.Context, through Position) error {
 		if last == nil {
 			return err
 		}
-		l.mu.RLock()
-		for sequence := range roaring64.Values(x.Deleted) {
-			if sequence > last.sequence {
-				break
-			}
-			b.totals.remove(sequence)
+		kept := b.marks
+		kept.Horizon = last.position(l.id)
+		if err := l.configure(ctx, func(cfg *jetstream.StreamConfig) { copyMarks(cfg, kept) }); err != nil {
+			return err
 		}
-		l.mu.RUnlock()
-		b.addControl(expiredControl, func(m *marks, _ Position) { m.Horizon = last.position(l.id) })
+		b.moveHorizon(kept.Horizon)
+		b.addControl(expiredControl, nil)
 		return nil
 	})
+}
+
+// moveHorizon takes the deletions up to a position out of the totals. A control message must follow.
+func (b *batch) moveHorizon(to Position) {
+	b.log.mu.RLock()
+	defer b.log.mu.RUnlock()
+	b.marks.Horizon = to
+	through := b.index.inStreamAfter(b.marks.Migrated, to.Sequence)
+	for sequence := range roaring64.Values(b.index.Deleted) {
+		if sequence > through {
+			break
+		}
+		b.totals.remove(sequence)
+	}
 }

@@ -230,7 +230,11 @@ func (l *Log) appendControl(ctx context.Context, fill func(*batch) error) error 
 		if err := w.CatchUp(ctx); err != nil {
 			return err
 		}
-		if _, err := w.write(ctx, fill); !errors.Is(err, ErrConflict) {
+		count, err := w.write(ctx, fill)
+		if count > 0 {
+			l.startSweeping() // it has written last
+		}
+		if !errors.Is(err, ErrConflict) {
 			return err
 		}
 	}

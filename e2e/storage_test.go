@@ -83,6 +83,11 @@ func TestADamagedLogOfAReceivedCollectionSaysSoAndDeletesNothing(t *testing.T) {
 	})
 	sdtest.Expect(t, "what the early subscriber holds", len(early.State()), 101)
 
+	sent := len(early.Entries())
+	sdtest.Expect(t, "the exit code", g.Command("replay", "early", "--admin", g.Admin).Wait(), 0)
+	sdtest.Eventually(t, "the replay", func() bool { return len(early.Entries()) >= sent+len(late.State()) })
+	sdtest.Expect(t, "what it holds after a replay", len(early.State()), 101)
+
 	mustPush(t, g, feedOf(0, 100, large))
 	sdtest.Expect(t, "the exit code", g.Command("resync", "things", "--confirm", "--admin", g.Admin).Wait(), 0)
 	sdtest.Converge(t, early.State, late.State)

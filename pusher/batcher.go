@@ -34,6 +34,8 @@ type batcher struct {
 	reading bool // the reader has been used, so it knows what lies ahead
 	queue   queue
 
+	withheld uint64 // as in the checkpoint
+
 	// synced is a sequence at which the subscriber is known to have lacked nothing.
 	synced uint64
 }
@@ -73,6 +75,9 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 		f, err := b.reader.Next(ctx, wait)
 		if f == nil {
 			return nil, err
+		}
+		if f.Deleted && f.Position.Sequence <= b.withheld {
+			continue
 		}
 		if held, err := rejects.holds(ctx, f); err != nil {
 			return nil, err

@@ -66,7 +66,7 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	if c.Rewind != nil {
 		known = append(known, *c.Rewind, c.Position)
 		// It is going back, and has had the deletions up to here.
-		if err := c.noteHorizon(ctx, log); err != nil {
+		if err := c.noteGaps(ctx, log); err != nil {
 			return err
 		}
 		if c.Rewind.Sequence < c.Position.Sequence || c.AwaitsLoad {
@@ -85,7 +85,7 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 		err = c.mendLoss(ctx, log, known)
 	}
 	if err == nil {
-		err = c.noteHorizon(ctx, log)
+		err = c.noteGaps(ctx, log)
 	}
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func (c *checkpoint) mendLoss(ctx context.Context, log *bridge.Log, known []brid
 		case !errors.Is(err, bridge.ErrLost):
 		case p.Log != log.ID():
 			c.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
-			c.Position, c.Horizon = bridge.Position{Log: log.ID()}, 0
+			c.Position, c.Horizon, c.Withheld = bridge.Position{Log: log.ID()}, 0, 0
 		case p == c.Position:
 			c.cfg.Logger.Warn("the log has lost changes that were sent", "reason", err)
 			before, err := log.Seek(ctx, p.Logged)
@@ -128,9 +128,9 @@ func (c *checkpoint) mendLoss(ctx context.Context, log *bridge.Log, known []brid
 	return nil
 }
 
-// noteHorizon finds out whether deletions have left the log while the subscriber was away. One
-// that starts from the beginning needs none.
-func (c *checkpoint) noteHorizon(ctx context.Context, log *bridge.Log) error {
+// noteGaps finds out whether deletions have left the log while the subscriber was away. One
+// that starts from the beginning needs none. It also notes those that must not be sent again.
+func (c *checkpoint) noteGaps(ctx context.Context, log *bridge.Log) error {
 	gaps, err := log.Gaps(ctx)
 	if err != nil {
 		return err
@@ -140,6 +140,9 @@ func (c *checkpoint) noteHorizon(ctx context.Context, log *bridge.Log) error {
 		c.cfg.Logger.Warn("deletions left the log before the subscriber had them", "until", c.Missed)
 	}
 	c.Horizon = gaps.Horizon.Sequence
+	if c.Position.Log == log.ID() {
+		c.Withheld = max(c.Withheld, min(c.Position.Sequence, gaps.Damage.Sequence))
+	}
 	return nil
 }
 

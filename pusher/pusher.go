@@ -108,7 +108,7 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 	format, start := formats[p.cfg.Format](&p.cfg), p.checkpoint.Position
 	s := &session{
 		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor,
-		batcher: batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, handled: start, reader: log.Reader(start)},
+		batcher: batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, withheld: p.checkpoint.Withheld, handled: start, reader: log.Reader(start)},
 		sender:  sender{&p.cfg, format},
 		rejects: rejects{cfg: &p.cfg, store: p.store},
 		size:    newSize(min(p.cfg.MaxEntries, format.maxEntries()), p.cfg.MaxBytes),

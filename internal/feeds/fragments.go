@@ -26,14 +26,8 @@ func (q *request) fragmentsFeed() error {
 	if err != nil {
 		return err
 	}
-	gaps, err := q.log.Gaps(q.ctx)
-	if err != nil {
+	if gone, err := q.refusePastHorizon(walk); gone || err != nil {
 		return err
-	} else if walk.mayMiss(gaps.Horizon) {
-		horizon := gaps.Horizon.Logged.Format(time.RFC3339Nano)
-		q.w.Header().Set(sdshare.HorizonHeader, horizon)
-		http.Error(q.w, "deletions from before "+horizon+" are no longer listed; load the snapshot again, and go on from its date", http.StatusGone)
-		return nil
 	}
 	if !acceptsFeed(q.w, q.r) || !isModified(q.w, q.r, token(end)) {
 		return nil
@@ -43,6 +37,10 @@ func (q *request) fragmentsFeed() error {
 	}
 	feed := newFeed(q.r, q.log.ID()+":fragments", "Changes to "+q.name, dateOf(end))
 	if err := q.fillPage(feed, walk); err != nil {
+		return err
+	}
+	// The horizon may have moved while the page was read.
+	if gone, err := q.refusePastHorizon(walk); gone || err != nil {
 		return err
 	}
 	if feed.Prefix == "" {
@@ -55,6 +53,19 @@ func (q *request) fragmentsFeed() error {
 	}
 	writeFeed(q.w, feed)
 	return nil
+}
+
+// refusePastHorizon answers a client that may have missed deletions, and reports whether it did.
+func (q *request) refusePastHorizon(w walk) (bool, error) {
+	gaps, err := q.log.Gaps(q.ctx)
+	if err != nil || !w.mayMiss(gaps.Horizon) {
+		return false, err
+	}
+	horizon := gaps.Horizon.Logged.Format(time.RFC3339Nano)
+	q.w.Header().Del("ETag")
+	q.w.Header().Set(sdshare.HorizonHeader, horizon)
+	http.Error(q.w, "deletions from before "+horizon+" are no longer listed; load the snapshot again, and go on from its date", http.StatusGone)
+	return true, nil
 }
 
 // fillPage is over before the page is sent, so that a slow client holds up no other.

@@ -24,7 +24,7 @@ type reloadRig struct {
 }
 
 func newReloadRig(t *testing.T) *reloadRig {
-	env, err := config.ParseEnv([]string{"SDGATE_CONFIG=" + t.TempDir(), "SDGATE_NATS_URL=" + sdtest.StartNATS(t).URL})
+	env, err := config.ParseEnv([]string{"SDGATE_CONFIG=" + t.TempDir(), "SDGATE_DATA_DIR=" + t.TempDir(), "SDGATE_NATS_URL=" + sdtest.StartNATS(t).URL})
 	if err != nil {
 		t.Fatal(err)
 	}
