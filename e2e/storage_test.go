@@ -120,7 +120,8 @@ func TestAFullDiskIsNamedAndAllGoesOnOnceThereIsRoom(t *testing.T) {
 			g := rig.Run(t, received+subscriber("search", search.URL), "SDGATE_DATA_DIR="+dir+"/data")
 			mustPush(t, g, feedOf(0, 10, "first"))
 
-			accepted, free := 10, func() {}
+			accepted := 10
+			var free func()
 			var pushing sync.WaitGroup
 			switch when {
 			case "while stopped":

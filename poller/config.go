@@ -58,6 +58,7 @@ func (c *Config) complete() error {
 	if err := cmp.Or(badName, badURL); err != nil {
 		return err
 	}
+	own.KeepCookies()
 	c.Client = cmp.Or(c.Client, own.Client)
 	if c.Redact == nil {
 		c.Redact = own.Redact

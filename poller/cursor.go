@@ -25,6 +25,9 @@ const (
 // neverLoaded is why a log is incomplete for as long as its first snapshot is awaited.
 const neverLoaded = "no snapshot has been loaded yet"
 
+// longAway is why it is incomplete until a snapshot is loaded that the feed reaches back to.
+const longAway = "the source was not polled for over 12 hours, and may have forgotten changes"
+
 // cursor is how far the source has been read, and whether the log is complete up to there.
 type cursor struct {
 	*state.Cursor
@@ -87,12 +90,12 @@ func (c *cursor) startOverIfForeign(ctx context.Context, sourceID string) error 
 	if err != nil {
 		return err
 	}
-	if c.Source != sourceID || c.Since > end.Sequence {
-		c.Since = end.Sequence
+	if errors.Is(lost, bridge.ErrLost) || gaps.Damage.Logged.After(c.Damage) {
+		c.Snapshot = time.Time{} // whichever there is, is better than none
 	}
 	c.Source, c.Epoch, c.Position, c.Damage = sourceID, rand.Text(), end, gaps.Damage.Logged
 	c.Time, c.LastPoll, c.Horizon, c.Direct = time.Time{}, time.Time{}, time.Time{}, false
-	c.Resync, c.LastResync, c.Snapshot = firstLoad, time.Now().UTC(), time.Time{}
+	c.Resync, c.LastResync = firstLoad, time.Now().UTC()
 	if reason != "" {
 		c.mayHaveMissed(reason)
 		c.cfg.Logger.Warn("reading the source anew", "reason", reason)
@@ -148,7 +151,10 @@ func (c *cursor) walked(w *source.Walk, oldestNew time.Time) {
 		return
 	}
 	if !c.LastPoll.IsZero() && time.Since(c.LastPoll) > sourceMemory {
-		c.mayHaveMissed("the source was not polled for over 12 hours, and may have forgotten changes")
+		c.mayHaveMissed(longAway)
+	}
+	if w.Skipped {
+		c.Incomplete = "the feed has more entries in one second than it lists at once, and no next link; run sdgate resync"
 	}
 	c.LastPoll = time.Now().UTC()
 	// A clock that was set back dates changes before the window, where they modify nothing.

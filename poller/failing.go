@@ -27,7 +27,7 @@ func (q *queue) loadFailing(ctx context.Context) error {
 		}
 		t := q.tasks.add(record.Links)
 		t.records, t.reason, t.failures, t.stored = append(t.records, record), record.Reason, 1, true
-		t.final = time.Now().Add(source.SettleAfter)
+		t.changed, t.final = time.Now(), time.Now().Add(source.SettleAfter)
 	}
 	return q.removeRecords(ctx, foreign...)
 }

@@ -47,6 +47,7 @@ type result struct {
 
 	started  time.Time
 	fragment *bridge.Fragment
+	from     source.Copy
 	err      error
 }
 
@@ -82,7 +83,7 @@ func (f *fetchers) serve(ctx context.Context, src *source.Source, log *bridge.Lo
 		case r := <-f.jobs:
 			r.started, r.err = time.Now(), errNotTried
 			if f.breaker.cause() == nil {
-				r.fragment, r.err = src.Fetch(ctx, r.links, log)
+				r.fragment, r.from, r.err = src.Fetch(ctx, r.links, log)
 				f.breaker.record(r.err, r.isRetry)
 			}
 			if f.room.Acquire(ctx, r.weight()) != nil || ctx.Err() != nil {

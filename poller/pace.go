@@ -2,6 +2,7 @@ package poller
 
 import (
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/retry"
@@ -28,6 +29,9 @@ func (p *pace) walked(next time.Time, err error) { p.nextWalk, p.failure = next,
 func (p *pace) endRound(walked bool, outage error, now time.Time) {
 	switch {
 	case outage != nil:
+		if status := source.StatusOf(outage); status/100 == 4 && status != http.StatusTooManyRequests {
+			p.outages = 0 // it answers, so the next walk may list what can be had
+		}
 		p.backOff(outage, now)
 	case walked && p.failure != nil && !errors.Is(p.failure, source.ErrLoop):
 		p.backOff(p.failure, now)

@@ -15,6 +15,11 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
+// maxStale is how long a cache may serve an old copy before its fragment counts as failing.
+const maxStale = 15 * time.Minute
+
+var errStale = errors.New("a cache serves a copy from before the change; have it revalidate, or shorten the source's max-age")
+
 // queue takes each listed change into the log, or stores it as failing.
 type queue struct {
 	cfg    *Config
@@ -48,6 +53,7 @@ func (q *queue) open(ctx context.Context, src *source.Source, c *state.Cursor) (
 
 // addNew makes a task of each resource with a new entry, and returns the oldest such entry's date.
 func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
+	q.tasks.walks++
 	listed := make(map[bridge.Key]bool, len(w.Listings))
 	for _, c := range w.Changes() {
 		known := q.tasks.find(c.Links)
@@ -120,7 +126,10 @@ func (q *queue) record(ctx context.Context, results []result) error {
 	var fragments []*bridge.Fragment
 	for _, r := range results {
 		// A deletion from a link that has since been replaced may be of an earlier resource.
-		if r.err == nil && (!r.fragment.Deleted || r.version == r.task.version) {
+		if r.err == nil && (!r.fragment.Deleted || r.version == r.task.version) && !r.isStale() {
+			if err := q.noteShown(ctx, r); err != nil {
+				return err
+			}
 			sdshare.ResolveDeletion(r.fragment, q.writer.Holds)
 			if err := q.dropReused(ctx, r.fragment); err != nil {
 				return err
@@ -138,7 +147,7 @@ func (q *queue) record(ctx context.Context, results []result) error {
 		case r.err != nil:
 			err = q.fail(ctx, r.task, r.err)
 		default:
-			err = q.succeed(ctx, r.task, r.started)
+			err = q.succeed(ctx, r)
 		}
 		if err != nil {
 			return err
@@ -163,13 +172,40 @@ func (q *queue) dropReused(ctx context.Context, f *bridge.Fragment) (err error) 
 	return err
 }
 
-func (q *queue) succeed(ctx context.Context, t *task, started time.Time) error {
+// isStale reports whether a result is a copy from well before its change was listed. It may be older
+// than what a snapshot has logged, so it is not logged.
+func (r *result) isStale() bool { return r.from.Predates(r.task.changed.Add(-source.SettleAfter)) }
+
+// noteShown notes whether a result differs from the log, if that bears on fetching it again.
+func (q *queue) noteShown(ctx context.Context, r result) error {
+	t := r.task
+	if t.shown || !r.from.IsSilent() {
+		return nil
+	}
+	logged, err := q.log.Get(ctx, r.fragment.Key())
+	t.shown = logged == nil || logged.Digest != r.fragment.Digest
+	return err
+}
+
+func (q *queue) succeed(ctx context.Context, r result) error {
+	t := r.task
+	if r.isStale() && time.Since(t.changed) > maxStale {
+		return q.fail(ctx, t, errStale)
+	}
 	if t.failures > 0 {
 		q.cfg.Logger.Info("fragment recovered", "resource", t.resource())
 	}
-	t.failures, t.reason, t.fetched = 0, "", true
-	if started.Before(t.final) {
+	t.failures, t.reason, t.fetched = 0, "", t.fetched || !r.isStale()
+	t.rechecks++
+	settled := t.changed
+	if t.final.After(settled) {
+		settled = t.final
+	}
+	t.due = r.from.Recheck(settled, t.shown, t.rechecks)
+	if r.started.Before(t.final) {
 		t.due = t.final
+	}
+	if !t.due.IsZero() {
 		return nil
 	}
 	return q.finish(ctx, t)

@@ -118,6 +118,9 @@ func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err e
 		}
 		return &state.Resync{Notes: []string{"the source offers no snapshot"}}, nil
 	case !offer.Taken.IsZero() && offer.Taken.Before(c.Snapshot):
+		if r.attempt.confirmed {
+			c.Incomplete = ""
+		}
 		return &state.Resync{Snapshot: offer.Taken, Notes: []string{"the newest snapshot is older than one that was loaded before"}}, nil
 	}
 
@@ -128,12 +131,17 @@ func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err e
 	if err != nil {
 		return nil, reconcile.DocumentError{Err: err}
 	}
+	document.Date = offer.Taken // a cache may have made it earlier
 	result, err = reconcile.Apply(ctx, r.queue.log, r.queue.writer, document, opts)
 	switch {
 	case err != nil:
 	case result.Stopped == "":
 		// The feed goes on from the snapshot, unless it is being read already.
-		c.Time, c.Snapshot, c.Incomplete = cmp.Or(c.Time, offer.Taken), offer.Taken, ""
+		c.Time, c.Snapshot = cmp.Or(c.Time, offer.Taken), offer.Taken
+		leavesGap := c.Incomplete == longAway && !offer.Taken.IsZero() && time.Since(offer.Taken) > sourceMemory || offer.Taken.Before(c.Horizon)
+		if !leavesGap || r.attempt.confirmed {
+			c.Incomplete = ""
+		}
 	case c.Incomplete == neverLoaded:
 		c.Incomplete += ", since a resync was stopped" // this reason outlasts the resync
 	}
@@ -144,7 +152,6 @@ func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err e
 func (r *resync) download(ctx context.Context, offer *source.Offer, into *reconcile.Document) (opts reconcile.Options, err error) {
 	opts = reconcile.Options{
 		Guard:     reconcile.Guard{Collection: r.cfg.Collection, Confirmed: r.attempt.confirmed},
-		Since:     r.cursor.Since,
 		Comparing: func(done, total int) { r.progress(Comparing, int64(done), int64(total)) },
 		Logging: func(done, total, logged int) {
 			r.queue.countLogged(logged)

@@ -245,7 +245,7 @@ func TestAGapWithNoSnapshotWarnsUntilItIsConfirmed(t *testing.T) {
 	r.expectText("the warning", r.poller.Status().Warning, "")
 }
 
-func TestDatesOfAnEarlierSourceShieldNothing(t *testing.T) {
+func TestAChangedURLLetsNoOlderSnapshotUndoTheLog(t *testing.T) {
 	t.Parallel()
 	r := loadedRig(t, a, b)
 	r.PutAt(a, "second", taken.Add(time.Hour))
@@ -254,7 +254,9 @@ func TestDatesOfAnEarlierSourceShieldNothing(t *testing.T) {
 	r.offerGraph(a, "other", b, "first")
 	r.cfg.URL = r.Address(sdtest.OverviewFeed)
 	r.restart()
-	r.expectCounts(r.nextResync(), 1, 0)
+	r.expectCounts(r.nextResync(), 0, 0)
+	r.expectCounts(r.resync(true), 0, 0)
+	r.expectLogged(map[string]string{a: "second", b: "first"})
 }
 
 func TestAResyncThatWasAskedForOutlastsARestart(t *testing.T) {

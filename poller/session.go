@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -41,7 +42,11 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 		if err := s.writer.Confirm(ctx); err != nil {
 			return 0, err
 		}
-		s.pace.walked(began.Add(s.walker.cfg.Interval), s.walker.walk(ctx, s.cursor, s.queue))
+		walk := s.walker.walk(ctx, s.cursor, s.queue)
+		s.pace.walked(began.Add(s.walker.cfg.Interval), walk.Err)
+		if walk.Advanced {
+			s.pace.outages = 0
+		}
 		s.publish()
 	}
 
@@ -101,6 +106,7 @@ func (s *session) Do(ctx context.Context, c worker.Command) error {
 		return s.queue.giveUp(ctx, c.Resource)
 	}
 	s.pace.nextWalk, s.resync.attempt.due = time.Time{}, time.Time{}
+	s.walker.source.EndWait()
 	if c.Action == worker.Retry {
 		s.queue.tasks.retryNow()
 		return nil
@@ -117,6 +123,9 @@ func (s *session) publish() {
 	s.status.Update(func(status *Status) {
 		s.queue.show(status)
 		s.cursor.show(status)
+		if status.LastResync != nil {
+			status.Warning = cmp.Or(status.Warning, status.LastResync.Lacks)
+		}
 	})
 }
 

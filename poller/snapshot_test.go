@@ -152,12 +152,11 @@ func TestChunkedFormIsPreferredAndReadAsOne(t *testing.T) {
 			"</entry>", `<link rel="`+coreRel+`chunked-snapshot" type="application/rdf+xml" href="/chunks"/></entry>`, 1)),
 		"/chunks": feed(`<link rel="next" href="/more"/>`, chunk("/1")),
 		"/more":   feed(chunk("/2")),
-		"/1":      reply(200, "<urn:a> <urn:p> _:x .\n_:lost <urn:q> <urn:a> .\n"),
+		"/1":      reply(200, "<urn:a> <urn:p> _:x .\n"),
 		"/2":      building(1, reply(200, "_:x <urn:p> <urn:b> .\n")),
 	})
-	result := r.nextResync()
+	r.nextResync()
 	r.expectLogged(map[string]string{a: "<urn:a> <urn:p> _:b1 .\n_:b1 <urn:p> <urn:b> .\n"})
-	r.expectText("the note", strings.Join(result.Notes, "\n"), "no resource reaches: 1,")
 	if r.Requests(sdtest.SnapshotData) != 0 || r.Requests("/1") != 1 {
 		t.Errorf("%d requests for the whole, %d for the first chunk", r.Requests(sdtest.SnapshotData), r.Requests("/1"))
 	}
@@ -258,7 +257,6 @@ func TestASourceWithNoSnapshotJustWorks(t *testing.T) {
 func TestWhatAFirstLoadLeavesOutIsReported(t *testing.T) {
 	type omission struct{ mediaType, snapshot, want string }
 	together(t, map[string]omission{
-		"only blank nodes": {nTriples, "_:x <urn:p> <urn:a> .", "no resource reaches: 1,"},
 		"only bare topics": {xtmType, topics(`<topic id="a"/>`), "only as stubs: 1"},
 		"too large":        {sdtest.RDFXML, graph(a, strings.Repeat("x", 1<<20)), "urn:a: it is left out: the fragment takes"},
 	}, func(t *testing.T, o omission) {

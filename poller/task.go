@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -24,6 +25,10 @@ type task struct {
 
 	due      time.Time
 	final    time.Time // a fetch that starts after this sees every change that was listed
+	changed  time.Time // by our clock, the latest that the listed change can have been made
+	rechecks int       // fetches since then that may have come from a cache
+	shown    bool      // one of them brought something new
+	walk     int       // the last that listed it
 	version  int       // counts listings, to tell a fetch that began before the last one
 	fetching bool
 	fetched  bool // since the last listing
@@ -42,6 +47,7 @@ type taskSet struct {
 	all   map[*task]bool
 	byID  map[bridge.Key]*task
 	added int
+	walks int
 }
 
 func newTaskSet() taskSet {
@@ -108,7 +114,8 @@ func (ts *taskSet) unindex(t *task) {
 	}
 }
 
-// due returns the tasks to start now, in the order in which they were listed.
+// due returns the tasks to start now, in the order in which they were listed. Those of the newest walk
+// go first, so that a change does not wait behind thousands that fail.
 func (ts *taskSet) due(now time.Time) (fresh, retries []*task) {
 	for t := range ts.all {
 		switch {
@@ -119,7 +126,7 @@ func (ts *taskSet) due(now time.Time) (fresh, retries []*task) {
 			retries = append(retries, t)
 		}
 	}
-	slices.SortFunc(fresh, func(a, b *task) int { return a.order - b.order })
+	slices.SortFunc(fresh, func(a, b *task) int { return cmp.Or(b.walk-a.walk, a.order-b.order) })
 	slices.SortFunc(retries, func(a, b *task) int { return a.due.Compare(b.due) })
 	return fresh, retries
 }
@@ -154,8 +161,11 @@ func (ts *taskSet) schedule(c *source.Change, d source.Dates) {
 	}
 	t := ts.add(c.Links)
 	t.version++
-	t.due, t.fetched = time.Time{}, false
+	t.due, t.fetched, t.rechecks, t.shown, t.walk = time.Time{}, false, 0, false, ts.walks
 	for _, e := range c.Entries {
+		if changed := time.Now().Add(-d.Ago(e.Updated)); changed.After(t.changed) {
+			t.changed = changed
+		}
 		t.take(e)
 		if !d.Settled(e.Updated) {
 			t.final = time.Now().Add(source.SettleAfter)

@@ -21,14 +21,14 @@ type walker struct {
 	unidentified map[bridge.Key]string // as in the last walk
 }
 
-// walk lists what has changed since the cursor. It returns why the walk is not whole.
-func (w *walker) walk(ctx context.Context, c *cursor, q *queue) error {
+// walk lists what has changed since the cursor.
+func (w *walker) walk(ctx context.Context, c *cursor, q *queue) *source.Walk {
 	walk := w.walkFrom(ctx, c, c.Time)
 	c.walked(walk, q.addNew(walk))
 	if walk.Pages > 0 {
 		w.countUnidentified(walk.Unidentified)
 	}
-	return walk.Err
+	return walk
 }
 
 // walkFrom lists what has changed since a time, as far as the source still knows.

@@ -39,7 +39,8 @@ func (s sparqlFormat) entry(f *bridge.Fragment) (encoded []byte, err error) {
 	if err == nil {
 		err = checkIRIs(resourcesOf(f), statements)
 	}
-	if err == nil {
+	anonymous := rdf.IsAnonymous(f.Identifiers[0].IRI)
+	if err == nil && !anonymous {
 		err = checkRemovable(resourcesOf(f), statements)
 	}
 	if err != nil {
@@ -57,9 +58,46 @@ func (s sparqlFormat) entry(f *bridge.Fragment) (encoded []byte, err error) {
 	encoded = triples(f, ground)
 	// Virtuoso allows no blank node in INSERT DATA, and a label holds for one operation only.
 	if len(blank) > 0 {
+		if anonymous {
+			blank = append(blank, anchors(f.Identifiers[0].IRI, blank)...)
+		}
 		encoded = fmt.Appendf(encoded, then+"INSERT { GRAPH <%s> {\n%s} } WHERE { }", s.graph, triples(f, blank))
 	}
 	return encoded, nil
+}
+
+// anchors ties an anonymous resource to its blank nodes, which nothing in the data does.
+func anchors(resource string, statements []rdf.Statement) (ties []rdf.Statement) {
+	tied := map[rdf.Term]bool{}
+	for _, s := range statements {
+		if s.Subject.Kind == rdf.Blank && !tied[s.Subject] {
+			tied[s.Subject] = true
+			ties = append(ties, rdf.Statement{Subject: rdf.Term{Kind: rdf.IRI, Value: resource}, Predicate: "urn:sdgate:holds", Object: s.Subject})
+		}
+	}
+	return ties
+}
+
+// anchoring returns the operations that remove a batch's anonymous resources, and those that then move
+// the new anchors out of the user's graph. Virtuoso can write to only one graph at a time.
+func (s sparqlFormat) anchoring(entries []*entry) (before, after string) {
+	var groups strings.Builder
+	for _, e := range entries {
+		if resource := e.Identifiers[0].IRI; rdf.IsAnonymous(resource) {
+			groups.WriteString(" <" + resource + ">")
+		}
+	}
+	if groups.Len() == 0 {
+		return "", ""
+	}
+	data, kept := "GRAPH <"+s.graph+">", "GRAPH <urn:sdgate:anchors:"+s.graph+">"
+	const anchor = " { ?r <urn:sdgate:holds> ?n }"
+	operation := func(verb, template, pattern string) string {
+		return then + verb + " { " + template + " } WHERE { VALUES ?r {" + groups.String() + " } " + pattern + " }"
+	}
+	before = operation("DELETE", data+" { ?n ?p ?o }", kept+anchor+" "+data+" { ?n ?p ?o }") + operation("DELETE", kept+anchor, kept+anchor)
+	after = operation("INSERT", kept+anchor, data+anchor) + operation("DELETE", data+anchor, data+anchor)
+	return before, after
 }
 
 // escapedBackslash matches a literal's backslash, and a u after it.
@@ -125,7 +163,8 @@ func checkRemovable(resources []string, statements []rdf.Statement) error {
 // request removes every resource with one operation, whose matches are all found before any
 // is removed, and then inserts the new statements.
 func (s sparqlFormat) request(entries []*entry) request {
-	update := s.removal(entries)
+	before, after := s.anchoring(entries)
+	update := append(s.removal(entries), before...)
 	var ground [][]byte
 	for _, e := range entries {
 		lines, _, _ := bytes.Cut(e.encoded, []byte(then))
@@ -135,7 +174,7 @@ func (s sparqlFormat) request(entries []*entry) request {
 	for lines := range slices.Chunk(ground, maxInsert) {
 		update = fmt.Appendf(update, then+"INSERT DATA { GRAPH <%s> {\n%s} }", s.graph, bytes.Join(lines, nil))
 	}
-	return request{url: s.url, contentType: "application/sparql-update", body: update}
+	return request{url: s.url, contentType: "application/sparql-update", body: append(update, after...)}
 }
 
 func (s sparqlFormat) removal(entries []*entry) []byte {

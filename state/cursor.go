@@ -13,7 +13,7 @@ type Cursor struct {
 	version
 	Owner string `json:"owner"` // the poller that may move it
 
-	// Source is a hash of what is polled. Since is the log's sequence when that began.
+	// Source is a hash of what is polled. Since is no longer used.
 	Source string `json:"source"`
 	Since  uint64 `json:"since,omitempty"`
 	// Direct is set once the polled URL has been found to be the fragments feed itself.

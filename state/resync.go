@@ -17,6 +17,8 @@ type Resync struct {
 
 	// Stopped is why nothing was changed, if an operator must decide.
 	Stopped string `json:"stopped,omitempty"`
+	// Lacks is what the snapshot was meant to give, and did not.
+	Lacks string `json:"lacks,omitempty"`
 	// Notes say what was left out or left alone, and why.
 	Notes []string `json:"notes,omitempty"`
 }

@@ -15,10 +15,10 @@ func TestTheHeapMayGrowWithWhatIsScannedAndNotWithTheCache(t *testing.T) {
 	}{
 		"before the first collection": {0, 0, 300},
 		"idle":                        {8, 2, 300},
-		"many subscribers": {120, 60, 36},
-		"a long catch-up": {480, 120, 34},
-		"ten times that": {4800, 1200, 70},
-		"mostly index": {400, 20, 11},
+		"many subscribers":            {120, 60, 36},
+		"a long catch-up":             {480, 120, 34},
+		"ten times that":              {4800, 1200, 70},
+		"mostly index":                {400, 20, 11},
 	} {
 		if got := gcPercent(c.live<<20, c.scanned<<20); got != c.want {
 			t.Errorf("%s: got %d%%, want %d%%", name, got, c.want)

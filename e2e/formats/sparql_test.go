@@ -24,11 +24,12 @@ func TestATripleStoreIsKeptInStep(t *testing.T) {
 	t.Parallel()
 	s := startVirtuoso(t)
 	for name, test := range map[string]func(*testing.T, store){
-		"through a snapshot and a resync":     snapshotAndResync,
-		"with no orphan blank node":           noOrphans,
-		"with cycles and shared blank nodes":  tangledBlankNodes,
-		"with literals and IRIs unchanged":    unchangedText,
-		"with more than an operation can say": largeResources,
+		"through a snapshot and a resync":      snapshotAndResync,
+		"with groups that no resource reaches": anonymousGroups,
+		"with no orphan blank node":            noOrphans,
+		"with cycles and shared blank nodes":   tangledBlankNodes,
+		"with literals and IRIs unchanged":     unchangedText,
+		"with more than an operation can say":  largeResources,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, s) })
 	}
@@ -82,6 +83,26 @@ func snapshotAndResync(t *testing.T, s store) {
 	sdtest.Expect(t, "the exit code of resync", g.Command("resync", "things", "--admin", g.Admin).Wait(), 0)
 	awaitSnapshot(g, logged)
 	sdtest.Expect(t, "the triples of 29.0", s.count(t, graph, everything), 17199)
+	expectCalm(t, g)
+}
+
+func anonymousGroups(t *testing.T, s store) {
+	const graph = "urn:graph:anonymous"
+	ontology := func(members string) []byte {
+		return []byte(`<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:e="urn:e:">
+			<e:Class rdf:about="urn:a"/> <e:Class rdf:about="urn:b"/> <e:Note e:text="kept"/>
+			<e:Disjoint><e:members rdf:parseType="Collection">` + members + `</e:members></e:Disjoint></rdf:RDF>`)
+	}
+	source := sdtest.NewSource(t, sdtest.SourceOptions{})
+	offerSnapshot(source, ontology(strings.Repeat(`<rdf:Description rdf:about="urn:a"/>`, 12)))
+	g := rig.Run(t, polled(source)+s.subscriber(graph))
+	logged := awaitSnapshot(g, 0)
+	sdtest.Expect(t, "the triples", s.count(t, graph, everything), 4+2+24)
+
+	offerSnapshot(source, ontology(`<rdf:Description rdf:about="urn:b"/>`))
+	sdtest.Expect(t, "the exit code of resync", g.Command("resync", "things", "--admin", g.Admin).Wait(), 0)
+	awaitSnapshot(g, logged+1)
+	sdtest.Expect(t, "the triples then", s.count(t, graph, everything), 4+2+2)
 	expectCalm(t, g)
 }
 
@@ -211,11 +232,16 @@ func unchangedText(t *testing.T, s store) {
 		push(t, g, "", text)
 		for place, statement := range []string{`<%s> "x"`, `<urn:p> <%s>`, `<urn:p> "x"^^<%s>`} {
 			resource := fmt.Sprintf("urn:hostile:%d:%d", n, place)
-			push(t, g, fmt.Sprintf("<%s> "+statement+" .\n", resource, escaped(text)), resource)
+			body := fmt.Sprintf("<%s> "+statement+" .\n", resource, escaped(text))
+			if strings.HasPrefix(text, "nodeID:") {
+				push(t, g, body, resource)
+			} else if status, answer := post(t, g.Public+"/push/things?resource="+resource, nTriples, body); status != http.StatusBadRequest {
+				t.Errorf("%s is no IRI, and gave %d: %s", text, status, answer)
+			}
 		}
 	}
-	parked := awaitSettled(g, "store", 2*len(want)+4*len(hostile))
-	sdtest.Expect(t, "the number parked", len(parked), 4*len(hostile))
+	parked := awaitSettled(g, "store", 2*len(want)+len(hostile)+3)
+	sdtest.Expect(t, "the number parked", len(parked), len(hostile)+3)
 	for resource, reason := range parked {
 		expectText(t, "the reason for "+resource, reason, "format sparql cannot carry it")
 	}

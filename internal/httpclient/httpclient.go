@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"slices"
 	"strings"
@@ -89,6 +90,31 @@ func redactor(secrets []string) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
+// KeepCookies has the client keep the cookies of its own origin, and send them only there.
+func (c *Client) KeepCookies() {
+	jar, _ := cookiejar.New(nil) // it cannot fail
+	c.Jar = originJar{jar, c.Transport.(*transport).origin}
+}
+
+// originJar is needed because cookies go by domain, whatever the scheme and the port.
+type originJar struct {
+	http.CookieJar
+	origin string
+}
+
+func (j originJar) SetCookies(u *url.URL, cookies []*http.Cookie) {
+	if origin(u) == j.origin {
+		j.CookieJar.SetCookies(u, cookies)
+	}
+}
+
+func (j originJar) Cookies(u *url.URL) []*http.Cookie {
+	if origin(u) != j.origin {
+		return nil
+	}
+	return j.CookieJar.Cookies(u)
+}
+
 // Redact removes the client's secrets from text that came from the other side.
 func (c *Client) Redact(text string) string {
 	if c.tokens != nil {
@@ -134,7 +160,11 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if origin(req.URL) != t.origin {
 		return t.crossOrigin.RoundTrip(req)
 	}
+	kept := req.Header["Cookie"]
 	maps.Copy(req.Header, t.headers)
+	if given := t.headers["Cookie"]; given != nil && kept != nil {
+		req.Header.Set("Cookie", strings.Join(slices.Concat(kept, given), "; "))
+	}
 	req.Host = cmp.Or(t.headers.Get("Host"), req.Host)
 	if t.tokens != nil {
 		return t.tokens.send(req, t.sameOrigin)

@@ -9,19 +9,30 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/retry"
 )
+
+// WaitError is a token server's refusal, with the rest of the wait that it asked for.
+type WaitError struct {
+	error
+	Wait time.Duration
+}
 
 // tokens gets an access token, and another when that expires or is refused.
 type tokens struct {
 	grant    clientcredentials.Config
 	client   *http.Client
 	renewing *semaphore.Weighted // unlike a mutex, it lets a waiter time out
+
+	refusal   error // which stands until notBefore; both are guarded by renewing
+	notBefore time.Time
 
 	current, previous atomic.Pointer[oauth2.Token]
 }
@@ -47,9 +58,16 @@ func (t *tokens) get(ctx context.Context, refused *oauth2.Token) (*oauth2.Token,
 	if token := t.current.Load(); token != refused && token.Valid() {
 		return token, nil
 	}
+	if wait := time.Until(t.notBefore); wait > 0 {
+		return nil, &WaitError{t.refusal, wait}
+	}
 	token, err := t.grant.Token(context.WithValue(ctx, oauth2.HTTPClient, t.client))
 	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		err = describeRefusal(e)
+		if wait := retry.Asked(e.Response.Header); wait > 0 {
+			t.refusal, t.notBefore = fmt.Errorf("get a token from %s: %w", iri.Public(t.grant.TokenURL), err), time.Now().Add(wait)
+			return nil, &WaitError{t.refusal, wait}
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("get a token from %s: %w", iri.Public(t.grant.TokenURL), Cause(err))

@@ -13,12 +13,13 @@ import (
 // Add them all, then call Sort. Close it after use.
 type Graph struct {
 	named, blank *spool.Spool // by subject
+	links        *spool.Spool // the blank nodes that resources point to
+	anonymous    *spool.Spool // the groups of those that no resource reaches, by name
 	limit        int
 
 	subject Term   // of the latest statements, which mostly come in runs
 	run     []byte // those not yet spooled
 
-	reached   []bool      // for each blank subject
 	described []Statement // room to gather a description in
 }
 
@@ -31,7 +32,7 @@ type Description struct {
 
 // NewGraph returns a graph with its files in dir, whose descriptions take up to about limit bytes.
 func NewGraph(dir string, limit int) *Graph {
-	return &Graph{named: spool.New(dir), blank: spool.New(dir), limit: limit}
+	return &Graph{named: spool.New(dir), blank: spool.New(dir), links: spool.New(dir), anonymous: spool.New(dir), limit: limit}
 }
 
 // Add adds a statement.
@@ -44,6 +45,9 @@ func (g *Graph) Add(s Statement) error {
 		g.subject, g.run = s.Subject, appendSpooled(g.run, "", s.Subject)
 	}
 	g.run = appendSpooled(g.run, s.Predicate, s.Object)
+	if s.Subject.Kind == IRI && s.Object.Kind == Blank {
+		return g.links.Add(spool.KeyOf(s.Object.Value), spool.AppendField(nil, s.Object.Value))
+	}
 	return nil
 }
 
@@ -82,23 +86,29 @@ func (g *Graph) flush() error {
 
 // Sort ends the adding.
 func (g *Graph) Sort(ctx context.Context) error {
-	err := cmp.Or(g.flush(), g.named.Sort(ctx), g.blank.Sort(ctx))
-	g.reached = make([]bool, g.blank.Keys())
-	return err
+	if err := cmp.Or(g.flush(), g.named.Sort(ctx), g.blank.Sort(ctx), g.links.Sort(ctx)); err != nil {
+		return err
+	}
+	return cmp.Or(g.nameAnonymous(ctx), g.anonymous.Sort(ctx))
 }
 
 // Close frees the disk space.
 func (g *Graph) Close() {
 	g.named.Close()
 	g.blank.Close()
+	g.links.Close()
+	g.anonymous.Close()
 }
 
-// Resources returns the number of IRIs that are the subject of a statement.
-func (g *Graph) Resources() int { return g.named.Keys() }
+// Resources returns the number of IRIs that are the subject of a statement, and of anonymous groups.
+func (g *Graph) Resources() int { return g.named.Keys() + g.anonymous.Keys() }
 
-// Describes reports whether an IRI is the subject of a statement.
+// Describes reports whether the graph has a description of a resource.
 func (g *Graph) Describes(resource string) (bool, error) {
 	group, err := g.named.Get(spool.KeyOf(resource), 0)
+	if group == nil && err == nil && IsAnonymous(resource) {
+		group, err = g.anonymous.Get(spool.KeyOf(resource), 0)
+	}
 	return group != nil, err
 }
 
@@ -108,57 +118,46 @@ func (g *Graph) Descriptions() iter.Seq2[Description, error] {
 		for group, err := range g.named.All(g.limit) {
 			var d Description
 			if err == nil {
-				d, err = g.describe(group)
+				d, err = g.describe(group, nil)
 			}
 			if !yield(d, err) {
 				return
 			}
 		}
+		g.AnonymousDescriptions(yield)
 	}
 }
 
-func (g *Graph) describe(own *spool.Group) (d Description, err error) {
-	stated, visited, size := map[Statement]bool{}, map[string]bool{}, len(own.Values)
+// describe starts from a resource's own statements, or else from some blank nodes.
+func (g *Graph) describe(group *spool.Group, blanks []string) (d Description, err error) {
+	stated, visited, size := map[Statement]bool{}, map[string]bool{}, 0
 	statements := g.described[:0]
-	for queue := []*spool.Group{own}; len(queue) > 0; queue = queue[1:] {
-		for s := range readSpooled(queue[0].Values) {
+	for group != nil || len(blanks) > 0 {
+		if group == nil {
+			if !visited[blanks[0]] {
+				group, err = g.blank.Get(spool.KeyOf(blanks[0]), g.limit)
+			}
+			if err != nil {
+				return d, err
+			}
+			visited[blanks[0]], blanks = true, blanks[1:]
+			continue
+		}
+		size += len(group.Values)
+		for s := range readSpooled(group.Values) {
 			d.Resource = cmp.Or(d.Resource, s.Subject.Value)
-			if queue[0].Cut || size > g.limit {
+			if group.Cut || size > g.limit {
 				return Description{Resource: d.Resource}, nil
 			}
 			if !stated[s] {
 				stated[s], statements = true, append(statements, s)
 			}
-			if s.Object.Kind != Blank || visited[s.Object.Value] {
-				continue
-			}
-			visited[s.Object.Value] = true
-			reached, err := g.blank.Get(spool.KeyOf(s.Object.Value), g.limit)
-			if err != nil {
-				return d, err
-			}
-			if reached != nil {
-				g.reached[reached.Ordinal] = true
-				queue, size = append(queue, reached), size+len(reached.Values)
+			if s.Object.Kind == Blank {
+				blanks = append(blanks, s.Object.Value)
 			}
 		}
+		group = nil
 	}
 	d.Statements, g.described = slices.Clone(statements), statements
 	return d, nil
-}
-
-// Unreached counts the statements that are in no description, once all have been yielded,
-// and returns one of them.
-func (g *Graph) Unreached() (n int, example Statement, err error) {
-	for group, err := range g.blank.All(g.limit) {
-		if err != nil {
-			return 0, example, err
-		}
-		if !g.reached[group.Ordinal] {
-			for example = range readSpooled(group.Values) {
-				n++
-			}
-		}
-	}
-	return n, example, nil
 }

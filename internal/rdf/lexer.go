@@ -24,10 +24,12 @@ type lexer struct {
 	line int
 	term []byte
 	err  error
+
+	lenient bool // as in Parser
 }
 
-func newLexer(r io.Reader) *lexer {
-	l := &lexer{r: bufio.NewReader(r), line: 1}
+func newLexer(r io.Reader, lenient bool) *lexer {
+	l := &lexer{r: bufio.NewReader(r), line: 1, lenient: lenient}
 	l.take()
 	return l
 }
@@ -70,6 +72,13 @@ func (l *lexer) stop(err error) {
 }
 
 func (l *lexer) fail(reason string) { l.stop(fmt.Errorf("line %d: %s", l.line, reason)) }
+
+// stopAt adds the line to an error.
+func (l *lexer) stopAt(err error) {
+	if err != nil {
+		l.stop(fmt.Errorf("line %d: %w", l.line, err))
+	}
+}
 
 func (l *lexer) expected(what string) {
 	if l.next == eof {
@@ -140,9 +149,10 @@ func illegalInIRI(r rune) bool {
 func (l *lexer) iriRef() string {
 	for l.expect('<'); l.err == nil && !l.accept('>'); {
 		switch {
-		case l.accept('\\'):
+		case l.next == '\\' && (!l.lenient || l.ahead(0)|0x20 == 'u'):
+			l.take()
 			l.keep(l.codePoint())
-		case illegalInIRI(l.next):
+		case illegalInIRI(l.next) && (!l.lenient || l.atLineEnd() || l.next == '<'):
 			l.expected("an IRI that ends with '>'")
 		default:
 			l.keep(l.take())
@@ -221,6 +231,9 @@ func (l *lexer) quoted(allowLong bool) string {
 
 // language reads a language tag, after the '@'.
 func (l *lexer) language() string {
+	if l.lenient && l.keepWhile(isNamePart) {
+		return l.kept()
+	}
 	ok := l.keepWhile(isLetter)
 	for ok && l.next == '-' {
 		l.keep(l.take())

@@ -8,8 +8,13 @@ import (
 )
 
 // NTriples reads an N-Triples document in UTF-8.
-func (p *Parser) NTriples(r io.Reader) error {
-	l := newLexer(r)
+func (p *Parser) NTriples(r io.Reader) error { return p.lines(r, false) }
+
+// NQuads reads an N-Quads document in UTF-8, as the union of its graphs.
+func (p *Parser) NQuads(r io.Reader) error { return p.lines(r, true) }
+
+func (p *Parser) lines(r io.Reader, quads bool) error {
+	l := newLexer(r, p.Lenient)
 	for l.skipSpace(); l.next != eof; l.skipSpace() {
 		var s Statement
 		s.Subject = l.resource()
@@ -18,13 +23,17 @@ func (p *Parser) NTriples(r io.Reader) error {
 		l.skipBlanks()
 		s.Object = l.object()
 		l.skipBlanks()
+		if quads && l.next != '.' {
+			l.resource()
+			l.skipBlanks()
+		}
 		l.expect('.')
 		l.skipBlanks()
 		if !l.atLineEnd() {
 			l.expected("the end of the line")
 		}
 		if l.err == nil {
-			l.stop(p.Emit(s))
+			l.stopAt(p.emit(s))
 		}
 	}
 	return l.err
@@ -32,7 +41,7 @@ func (p *Parser) NTriples(r io.Reader) error {
 
 func (l *lexer) absoluteIRI() string {
 	ref := l.iriRef()
-	if !iri.IsAbsolute(ref) {
+	if !iri.IsAbsolute(ref) && !l.lenient {
 		l.fail(fmt.Sprintf("%.60q is not an absolute IRI, as N-Triples requires", ref))
 	}
 	return ref

@@ -1,5 +1,5 @@
-// Package rdf reads RDF/XML, N-Triples and Turtle as streams of statements, writes the
-// first two, and tells whether two sets of statements say the same.
+// Package rdf reads RDF/XML, N-Triples, N-Quads, Turtle and TriG as streams of statements, writes
+// the first two, and tells whether two sets of statements say the same.
 package rdf
 
 import (
@@ -83,6 +83,9 @@ type Parser struct {
 	Base string
 	// Emit receives each statement. Its error ends the reading.
 	Emit func(Statement) error
+	// Lenient lets through what spoils a statement and leaves the rest readable: an invalid IRI or
+	// language tag. It is then for the caller to Check each.
+	Lenient bool
 	// Reliance is set by reading.
 	Reliance Reliance
 
@@ -122,18 +125,18 @@ func (l *list) add(item Term) error {
 	cell := l.fresh()
 	if l.last.Kind == 0 {
 		l.head = cell
-	} else if err := l.Emit(Statement{l.last, restIRI, cell}); err != nil {
+	} else if err := l.emit(Statement{l.last, restIRI, cell}); err != nil {
 		return err
 	}
 	l.last = cell
-	return l.Emit(Statement{cell, firstIRI, item})
+	return l.emit(Statement{cell, firstIRI, item})
 }
 
 func (l *list) close() (Term, error) {
 	if l.last.Kind == 0 {
 		return l.head, nil
 	}
-	return l.head, l.Emit(Statement{l.last, restIRI, emptyList})
+	return l.head, l.emit(Statement{l.last, restIRI, emptyList})
 }
 
 // XML names and Turtle names are made of the same characters.

@@ -10,8 +10,13 @@ import (
 const maxNesting = 256
 
 // Turtle reads a Turtle document in UTF-8.
-func (p *Parser) Turtle(r io.Reader) error {
-	t := turtle{Parser: p, lexer: newLexer(r), base: p.Base, prefixes: map[string]string{}}
+func (p *Parser) Turtle(r io.Reader) error { return p.turtle(r, false) }
+
+// TriG reads a TriG document in UTF-8, as the union of its graphs.
+func (p *Parser) TriG(r io.Reader) error { return p.turtle(r, true) }
+
+func (p *Parser) turtle(r io.Reader, graphs bool) error {
+	t := turtle{Parser: p, lexer: newLexer(r, p.Lenient), base: p.Base, prefixes: map[string]string{}, graphs: graphs}
 	for t.skipSpace(); t.next != eof; t.skipSpace() {
 		t.statement()
 	}
@@ -25,6 +30,8 @@ type turtle struct {
 	prefixes map[string]string
 	declared int // bytes in all prefixes, which a long base multiplies
 	nesting  int
+
+	graphs, inGraph bool // one may open here; one is open
 }
 
 // sees skips white space and takes r if it comes next.
@@ -39,31 +46,61 @@ func (t *turtle) want(r rune) {
 }
 
 func (t *turtle) statement() {
+	var subject Term
+	described, mayBeGraph := false, t.next != '('
 	switch t.next {
 	case '@':
 		t.take()
 		t.keepWhile(isLetter)
 		t.directive(t.kept())
+		t.want('.')
+		return
+	case '{':
 	case '[':
-		subject, described := t.bracket()
-		t.skipSpace()
-		if !described || t.next != '.' {
-			t.properties(subject)
-		}
+		subject, described = t.bracket()
 	case '(', '_':
-		t.properties(t.value())
+		subject = t.value()
 	default:
-		subject, word := t.iriOrWord()
-		if word != "" {
+		name, word := t.iriOrWord()
+		if t.graphs && strings.EqualFold(word, "graph") {
+			t.value()
+			t.graph()
+			return
+		} else if word != "" {
 			t.directive(strings.ToLower(word))
 			return // the SPARQL form has no full stop
 		}
-		t.properties(named(subject))
+		subject = named(name)
 	}
-	t.want('.')
+
+	t.skipSpace()
+	if t.next == '{' && t.graphs && mayBeGraph && !described {
+		t.graph()
+		return
+	}
+	if !described || t.next != '.' && t.next != '}' {
+		t.properties(subject)
+	}
+	t.skipSpace()
+	if !t.inGraph || t.next != '}' {
+		t.expect('.')
+	}
+}
+
+// graph reads the statements between a graph's braces.
+func (t *turtle) graph() {
+	t.want('{')
+	t.graphs, t.inGraph = false, true
+	for t.err == nil && !t.sees('}') {
+		t.statement()
+	}
+	t.graphs, t.inGraph = true, false
 }
 
 func (t *turtle) directive(name string) {
+	if t.inGraph {
+		t.fail(fmt.Sprintf("expected a subject, found %.40q", name))
+	}
 	t.skipSpace()
 	switch name {
 	case "base":
@@ -95,14 +132,14 @@ func (t *turtle) properties(subject Term) {
 		}
 		for more := true; more; more = t.sees(',') {
 			if object := t.value(); t.err == nil {
-				t.stop(t.Emit(Statement{subject, predicate, object}))
+				t.stopAt(t.emit(Statement{subject, predicate, object}))
 			}
 		}
 		more := false
 		for t.sees(';') {
 			more = true
 		}
-		if !more || t.next == '.' || t.next == ']' {
+		if !more || t.next == '.' || t.next == ']' || t.next == '}' {
 			return
 		}
 	}

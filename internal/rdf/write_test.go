@@ -14,11 +14,11 @@ func checkWriters(t *testing.T, statements []Statement) error {
 	if strictxml.IndexIllegal(text) >= 0 {
 		t.Errorf("XML cannot carry %q", text)
 	}
-	wantSameGraph(t, mustParse(t, inNTriples, "", text), statements)
-	wantSameGraph(t, mustParse(t, inTurtle, "", text), statements)
+	wantSameGraph(t, mustParse(t, lenient(inNTriples), "", text), statements)
+	wantSameGraph(t, mustParse(t, lenient(inTurtle), "", text), statements)
 	descriptions, err := AppendXML(nil, statements, &Labels{Prefix: "b"})
 	if err == nil {
-		wantSameGraph(t, mustParse(t, inXML, "", OpenXML+string(descriptions)+CloseXML), statements)
+		wantSameGraph(t, mustParse(t, lenient(inXML), "", OpenXML+string(descriptions)+CloseXML), statements)
 	}
 	return err
 }
@@ -49,5 +49,13 @@ func TestRDFXMLRefusesWhatItCannotSay(t *testing.T) {
 		if checkWriters(t, []Statement{s}) == nil {
 			t.Errorf("%v was written as RDF/XML", s)
 		}
+	}
+}
+
+// lenient reads as a logged fragment is read, which may be from a release that let such IRIs in.
+func lenient(read syntax) syntax {
+	return func(p *Parser, document string) error {
+		p.Lenient = true
+		return read(p, document)
 	}
 }

@@ -1,7 +1,6 @@
 package rdf
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,15 +33,12 @@ type xmlReader struct {
 	ids []string // the latest rdf:ID values, resolved
 }
 
-var languageTag = regexp.MustCompile(`^[a-zA-Z]+(-[a-zA-Z0-9]+)*$`)
-
-// emit refuses what XML allows and RDF does not, since no other syntax could carry it.
+// emit adds the line to an error.
 func (x *xmlReader) emit(s Statement) error {
-	switch {
-	case !iri.IsAbsolute(s.Predicate):
-		return x.Errorf("the property %.60q is not an absolute IRI; check its namespace", s.Predicate)
-	case s.Object.Language != "" && !languageTag.MatchString(s.Object.Language):
-		return x.Errorf("xml:lang=%.40q is not a language tag", s.Object.Language)
+	if !x.Lenient {
+		if err := s.Check(); err != nil {
+			return x.Errorf("%w", err)
+		}
 	}
 	return x.Emit(s)
 }
@@ -111,7 +107,7 @@ func (x *xmlReader) node(t strictxml.Token, in scope) (Term, error) {
 		subject = x.fresh()
 	}
 	if !t.Name.Is(Namespace, "Description") {
-		if err := x.Emit(Statement{subject, typeIRI, named(t.Name.Space + t.Name.Local)}); err != nil {
+		if err := x.emit(Statement{subject, typeIRI, named(t.Name.Space + t.Name.Local)}); err != nil {
 			return Term{}, err
 		}
 	}

@@ -13,12 +13,18 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A request may take a minute, and a second more for each of these bytes that it sends.
-const slowestRate = 64 << 10
+const (
+	// A request may take a minute, and a second more for each of these bytes that it sends.
+	slowestRate = 64 << 10
+	// It may be silent for this long at a time.
+	maxSilence = 30 * time.Second
+	// This share of the limit is its own, so that large requests that stall keep out no small one.
+	ownShare = 64
+)
 
 var (
 	errNoMemory = errors.New("too many large pushes are under way")
-	errTooSlow  = errors.New("the request came too slowly; it may take a minute, and a second more for each 64 KiB")
+	errTooSlow  = errors.New("the request came too slowly; it may take a minute and a second for each 64 KiB, and be silent for 30 s")
 )
 
 // body is a request's body, decompressed, and charged to the memory that all requests share.
@@ -29,9 +35,9 @@ type body struct {
 	// What it holds of that memory is the greater of what was read and what is kept of that.
 	read, kept, held, limit int64
 
-	memory  *semaphore.Weighted
-	control *http.ResponseController
-	began   time.Time
+	memory          *semaphore.Weighted
+	control         *http.ResponseController
+	began, extended time.Time
 }
 
 func (r *Receiver) newBody(w http.ResponseWriter, req *http.Request) *body {
@@ -60,8 +66,8 @@ func (b *body) Read(p []byte) (int, error) {
 	if b.refused != nil {
 		return 0, b.refused.cause
 	}
+	b.extendDeadline()
 	n, err := b.reader.Read(p)
-	before := b.read / slowestRate
 	b.read += int64(n)
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge || b.read > b.limit:
@@ -70,13 +76,23 @@ func (b *body) Read(p []byte) (int, error) {
 		// A 400 would have the sender blame its entries.
 		b.refused = &refusal{status: http.StatusRequestTimeout, cause: errTooSlow}
 	case b.reserve(b.read):
-		if b.read/slowestRate > before {
-			deadline := b.began.Add(time.Minute + time.Duration(b.read/slowestRate)*time.Second)
-			_, _ = b.control.SetReadDeadline(deadline), b.control.SetWriteDeadline(deadline.Add(time.Minute))
+		if errors.Is(err, io.EOF) {
+			_ = b.control.SetReadDeadline(time.Time{}) // or else it would end the wait for the log
 		}
 		return n, err
 	}
 	return 0, b.refused.cause
+}
+
+func (b *body) extendDeadline() {
+	now := time.Now()
+	// Until it has sent much, the server's own timeout will do.
+	if b.held == 0 && b.read < slowestRate || now.Sub(b.extended) < time.Second {
+		return
+	}
+	left := min(maxSilence, b.began.Add(time.Minute+time.Duration(b.read/slowestRate)*time.Second).Sub(now))
+	b.extended = now
+	_, _ = b.control.SetReadDeadline(now.Add(left)), b.control.SetWriteDeadline(now.Add(left+time.Minute))
 }
 
 // Keep charges for what has been made of the body.
@@ -95,6 +111,7 @@ func (b *body) Keep(bytes int) error {
 // reserve raises the body's share of the memory to total, or refuses the request. Waiting while
 // holding some could deadlock.
 func (b *body) reserve(total int64) bool {
+	total -= b.limit / ownShare
 	if total > b.held && !b.memory.TryAcquire(total-b.held) {
 		b.refused = unavailable(errNoMemory)
 		return false

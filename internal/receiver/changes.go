@@ -1,11 +1,32 @@
 package receiver
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
+
+// inOrder sorts a push by date if it holds a resource twice, since Atom gives entries no order.
+// Position settles a tie, and an entry with no date stays behind the one before it.
+func inOrder(fragments []*bridge.Fragment) []*bridge.Fragment {
+	seen, dates, repeats := map[bridge.Key]bool{}, map[*bridge.Fragment]time.Time{}, false
+	var last time.Time
+	for _, f := range fragments {
+		for _, key := range fragment.KeysOf(f.Identifiers) {
+			repeats, seen[key] = repeats || seen[key], true
+		}
+		last = cmp.Or(f.Updated, last)
+		dates[f] = last
+	}
+	if repeats {
+		slices.SortStableFunc(fragments, func(a, b *bridge.Fragment) int { return dates[a].Compare(dates[b]) })
+	}
+	return fragments
+}
 
 // changesOf returns the fewest of the fragments that leave a log as all of them in turn would.
 // So a repeated push that holds several states of a resource changes nothing.

@@ -45,7 +45,7 @@ func (r *Receiver) read(req *http.Request, body *body) ([]*bridge.Fragment, *ref
 		}
 		e.Body = nil
 	}
-	return fragments, nil
+	return inOrder(fragments), nil
 }
 
 func refuseEntry(index int, e *sdshare.Pushed, cause error) *refusal {

@@ -45,14 +45,14 @@ func (r *Receiver) readResources(req *http.Request, body *body) ([]*bridge.Fragm
 			fragments = append(fragments, sdshare.Deletion(ids[i:i+1], d.MediaType, d.Prefix))
 		}
 	case len(ids) > 1:
-		fragments, err = r.splitBatch(req.Context(), d)
+		fragments, err = r.splitBatch(req.Context(), d, body)
 	default:
 		if refused := r.checkSize(d); refused != nil {
 			return nil, refused
 		}
 		fragments, err = readSingle(d)
 	}
-	if _, scratch := errors.AsType[*fs.PathError](err); scratch {
+	if _, scratch := errors.AsType[*fs.PathError](err); scratch || errors.Is(err, errNoMemory) {
 		return nil, unavailable(err)
 	} else if err != nil {
 		return nil, &refusal{status: http.StatusBadRequest, resource: ids[0].IRI, cause: err}
@@ -92,7 +92,7 @@ func readSingle(d sdshare.Document) ([]*bridge.Fragment, error) {
 	}
 	statements, err := sdshare.Statements(f)
 	resource := d.Identifiers[0].IRI
-	isAbout := func(s rdf.Statement) bool { return s.Subject.Kind == rdf.IRI && s.Subject.Value == resource }
+	isAbout := func(s rdf.Statement) bool { return s.Subject.Value == resource || rdf.IsAnonymous(resource) }
 	if err == nil && !f.Deleted && !slices.ContainsFunc(statements, isAbout) {
 		err = fmt.Errorf("no statement in the body is about the resource %.200q", resource)
 	}
@@ -109,7 +109,7 @@ func rdfTypeOf(req *http.Request) string {
 }
 
 // splitBatch gives each resource its statements, as if the joined bodies were a snapshot.
-func (r *Receiver) splitBatch(ctx context.Context, d sdshare.Document) (fragments []*bridge.Fragment, err error) {
+func (r *Receiver) splitBatch(ctx context.Context, d sdshare.Document, body *body) (fragments []*bridge.Fragment, err error) {
 	batch := &sdshare.Snapshot{Dir: r.env.DataDir, Prefix: d.Prefix, MaxBody: len(d.Body) + 1<<20}
 	defer batch.Close()
 	if err := batch.Add(bytes.NewReader(d.Body), d.MediaType, d.Address, d.Options); err != nil {
@@ -128,18 +128,19 @@ func (r *Receiver) splitBatch(ctx context.Context, d sdshare.Document) (fragment
 			return nil, err
 		}
 		// A misspelt resource would otherwise be deleted, and its statements lost.
-		if id := part.Identifiers[0]; !unstated[id] {
+		if id := part.Identifiers[0]; !unstated[id] && rdf.IsAnonymous(id.IRI) {
+			return nil, errors.New("the body has statements about blank nodes that no resource reaches")
+		} else if !unstated[id] {
 			return nil, fmt.Errorf("the body describes %.200q, which is not among the resource parameters", id.IRI)
 		}
 		size += int64(len(part.Fragment.Body))
 		if size > 2*r.env.MaxPushBytes {
 			return nil, errors.New("with a copy of their shared blank nodes each, the resources are over twice SDGATE_MAX_PUSH_BYTES")
+		} else if !body.reserve(size) {
+			return nil, errNoMemory
 		}
 		delete(unstated, part.Identifiers[0])
 		fragments = append(fragments, part.Fragment)
-	}
-	if leftover, err := batch.Leftover(); err != nil || leftover != "" {
-		return nil, errors.Join(err, errors.New(leftover))
 	}
 	for i, id := range d.Identifiers {
 		if unstated[id] {

@@ -53,6 +53,8 @@ func (x *comparison) states(emit func(*bridge.Fragment) error) error {
 			part.Problem = x.log.Check(x.dated(part.Fragment))
 		}
 		if part.Problem != nil {
+			x.leftOut++
+			x.example = cmp.Or(x.example, fmt.Sprintf("%.300s: %.300s", part.Identifiers[0].IRI, part.Problem))
 			x.note(part.Identifiers, fmt.Errorf("it is left out: %w", part.Problem))
 		} else if err := emit(part.Fragment); err != nil {
 			return err

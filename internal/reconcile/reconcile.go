@@ -32,10 +32,8 @@ type Document struct {
 // functions are required.
 type Options struct {
 	Guard
-	// Newer is left alone. So is what was logged after the sequence Since, with a later date than
-	// the document's. The dates of an earlier source say nothing of this one's.
+	// Newer is left alone. So is what was logged with a later date than the document's.
 	Newer Newer
-	Since uint64
 
 	Comparing func(done, total int)         // for each resource in the log
 	Logging   func(done, total, logged int) // after each append
@@ -70,15 +68,15 @@ func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Docume
 		return nil, err
 	}
 
-	leftover, err := d.Leftover()
-	if err != nil {
-		return nil, DocumentError{err}
-	}
 	if x.noted > maxNotes {
 		x.result.Notes = append(x.result.Notes, fmt.Sprintf("and %d more resources", x.noted-maxNotes))
 	}
-	if leftover != "" {
+	if leftover := d.Leftover(); leftover != "" {
 		x.result.Notes = append(x.result.Notes, leftover)
+	}
+	x.result.Lacks = d.Unread()
+	if x.leftOut > 0 {
+		x.result.Lacks = fmt.Sprintf("resources that the last snapshot could not give: %d, such as %s", x.leftOut, x.example)
 	}
 	return &x.result, nil
 }
@@ -91,6 +89,8 @@ type comparison struct {
 	opts     Options
 	result   state.Resync
 	noted    int
+	leftOut  int
+	example  string // of those
 }
 
 // count protects what was logged with a later date, and counts what the document lacks.
@@ -100,8 +100,7 @@ func (x *comparison) count(ctx context.Context) (live, gone int, err error) {
 		if err != nil {
 			return 0, 0, err
 		}
-		later := f.Updated.After(x.document.Date) && f.Position.Sequence > x.opts.Since
-		if later || x.opts.Newer.has(f.Identifiers) {
+		if f.Updated.After(x.document.Date) || x.opts.Newer.has(f.Identifiers) {
 			x.opts.Newer.Add(f.Identifiers)
 		}
 		if f.Deleted {

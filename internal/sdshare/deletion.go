@@ -19,6 +19,8 @@ func Deletion(ids []fragment.Identifier, mediaType, prefix string) *fragment.Fra
 			version = xtm.V10
 		}
 		f.MediaType, f.Body = XTMVersionType(version), xtm.Deletion(version, ids)
+	case NQuads, TriG:
+		f.MediaType = NTriplesType
 	case RDFXML:
 		f.Body = []byte(rdf.OpenXML + rdf.CloseXML)
 	default:

@@ -127,7 +127,7 @@ func (d Document) readXTM(f *fragment.Fragment, s *strictxml.Scanner, root stric
 
 func (d Document) readRDFXML(f *fragment.Fragment, s *strictxml.Scanner, root *strictxml.Token) error {
 	f.MediaType = RDFXMLType
-	base, err := d.readRDF(f, func(p *rdf.Parser) error { return p.XML(s, *root) })
+	_, base, err := d.readRDF(f, func(p *rdf.Parser) error { return p.XML(s, *root) })
 	if err != nil {
 		return err
 	}
@@ -147,9 +147,9 @@ func checkRDFRoot(root *strictxml.Token) error {
 	return nil
 }
 
-// readRDF sets the fragment's digest, and returns the base that it needs, if any.
-func (d Document) readRDF(f *fragment.Fragment, read func(*rdf.Parser) error) (base string, err error) {
-	statements := make([]rdf.Statement, 0, 8)
+// readRDF sets the fragment's digest, and returns what it says and the base that it needs, if any.
+func (d Document) readRDF(f *fragment.Fragment, read func(*rdf.Parser) error) (statements []rdf.Statement, base string, err error) {
+	statements = make([]rdf.Statement, 0, 8)
 	size := 0
 	p := rdf.Parser{Base: iri.WithoutUser(d.Address), Emit: func(s rdf.Statement) error {
 		statements = append(statements, s)
@@ -160,17 +160,17 @@ func (d Document) readRDF(f *fragment.Fragment, read func(*rdf.Parser) error) (b
 		return nil
 	}}
 	if err := read(&p); err != nil {
-		return "", err
+		return nil, "", err
 	}
 	digest := rdf.Digest(statements)
 	f.Digest, f.Deleted = fragment.Key(digest[:]), len(statements) == 0
 	switch p.Reliance {
 	case rdf.OnPath:
-		return iri.Public(p.Base), nil
+		return statements, iri.Public(p.Base), nil
 	case rdf.OnQuery:
-		return p.Base, nil
+		return statements, p.Base, nil
 	}
-	return "", nil
+	return statements, "", nil
 }
 
 func (d Document) readText(f *fragment.Fragment, syntax Syntax) error {
@@ -193,7 +193,11 @@ func (d Document) readText(f *fragment.Fragment, syntax Syntax) error {
 		return nil
 	}
 
-	base, err := d.readRDF(f, func(p *rdf.Parser) error { return ReadRDF(p, syntax, bytes.NewReader(f.Body)) })
+	statements, base, err := d.readRDF(f, func(p *rdf.Parser) error { return ReadRDF(p, syntax, bytes.NewReader(f.Body)) })
+	if syntax.hasGraphs() {
+		f.MediaType, f.Body = NTriplesType, rdf.AppendNTriples(nil, statements, &rdf.Labels{Prefix: "b"})
+		return err
+	}
 	f.Body = rdf.EscapeControls(f.Body)
 	if directive := append(rdf.AppendIRI([]byte("@base "), base), " .\n"...); base != "" && !bytes.HasPrefix(f.Body, directive) {
 		f.Body = append(directive, f.Body...)
@@ -206,6 +210,10 @@ func ReadRDF(p *rdf.Parser, syntax Syntax, r io.Reader) error {
 	switch syntax {
 	case NTriples:
 		return p.NTriples(r)
+	case NQuads:
+		return p.NQuads(r)
+	case TriG:
+		return p.TriG(r)
 	case Turtle:
 		return p.Turtle(r)
 	}

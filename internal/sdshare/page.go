@@ -3,6 +3,7 @@ package sdshare
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -33,6 +34,7 @@ type Entry struct {
 	Identifiers []fragment.Identifier
 	Former      []fragment.Former
 	Links       []Link
+	Spoiled     bool // an identifier or a link holds a control character
 }
 
 // Link is a link with its address made absolute and fit for a request.
@@ -47,7 +49,7 @@ type Link struct {
 // It takes two passes. A strict one checks the XML and takes what gofeed would get wrong:
 // links, ids, and the SDShare elements. It leaves plain Atom, which gofeed reads.
 func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error) {
-	s, root, err := openFeed(r, opts)
+	s, root, err := openFeed(strictxml.MarkControls(r), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +74,9 @@ func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error
 	p.endRun()
 	if err := cmp.Or(s.Finish(), p.gofeed.Wait()); err != nil {
 		return nil, err
+	}
+	if strictxml.IsSpoiled(page.Prefix) {
+		return nil, errors.New("its ServerSrcLocatorPrefix holds a control character")
 	}
 	page.Entries = slices.Concat(p.runs...)
 	return page, nil
@@ -140,6 +145,7 @@ func (p *pageReader) entry(base string) error {
 				p.plain = appendElement(p.plain, "updated", strings.ToUpper(e.Stamp))
 			}
 		case t.Name.Local == "link" && t.Get("href") != "":
+			e.Spoiled = e.Spoiled || strictxml.IsSpoiled(t.Get("href"))
 			href := target(&t, base)
 			p.linked += int64(len(href))
 			if p.linked > 1<<20+100*p.Offset() {
@@ -150,6 +156,7 @@ func (p *pageReader) entry(base string) error {
 	}
 	p.plain = append(p.plain, "</entry>"...)
 	e.Identifiers = distinct(e.Identifiers)
+	e.Spoiled = e.Spoiled || slices.ContainsFunc(e.Identifiers, func(id fragment.Identifier) bool { return strictxml.IsSpoiled(id.IRI) })
 	p.run = append(p.run, e)
 	return nil
 }

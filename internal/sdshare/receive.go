@@ -83,7 +83,7 @@ func ReadPush(r io.Reader, address string, opts strictxml.Options) ([]*Pushed, e
 		return nil, err
 	}
 	var entries []*Pushed
-	prefix, in := "", inherited{base: address}.at(&root)
+	prefix, charged, in := "", 0, inherited{base: address}.at(&root)
 	for t := range s.Children() {
 		switch {
 		case isPrefix(t.Name):
@@ -92,7 +92,9 @@ func ReadPush(r io.Reader, address string, opts strictxml.Options) ([]*Pushed, e
 			// The feed will be refused, so the rest need not be kept.
 		case t.Name.Is(atomNamespace, "entry"):
 			e := readPushed(s, in.at(&t))
-			if err := keep(e.size()); err != nil {
+			// Each entry is logged with the prefix, which most feeds give first.
+			charged += len(prefix)
+			if err := keep(e.size() + len(prefix)); err != nil {
 				return nil, err
 			}
 			entries = append(entries, e)
@@ -104,11 +106,12 @@ func ReadPush(r io.Reader, address string, opts strictxml.Options) ([]*Pushed, e
 	if err := s.Finish(); err != nil {
 		return nil, err
 	}
-	return entries, keep(len(entries) * len(prefix))
+	return entries, keep(max(len(entries)*len(prefix)-charged, 0))
 }
 
 func (e *Pushed) size() int {
-	size := len(e.ID) + len(e.Body) + len(e.MediaType) + len(e.Address)
+	const overhead = 100 // about what an entry takes beyond the least XML that can say it
+	size := overhead + len(e.ID) + len(e.Body) + len(e.MediaType) + len(e.Address)
 	for _, id := range e.Identifiers {
 		size += len(id.IRI)
 	}

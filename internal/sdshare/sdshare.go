@@ -76,6 +76,8 @@ const (
 	RDFXML
 	NTriples
 	Turtle
+	NQuads
+	TriG
 	OtherXML
 	OtherText
 	Binary
@@ -92,6 +94,10 @@ func SyntaxOf(mediaType string) Syntax {
 		return NTriples
 	case name == "text/turtle" || name == "application/x-turtle":
 		return Turtle
+	case name == "application/n-quads" || name == "text/x-nquads" || name == "text/nquads":
+		return NQuads
+	case name == "application/trig" || name == "application/x-trig":
+		return TriG
 	case strings.HasSuffix(name, "+xml") || strings.HasSuffix(name, "/xml"):
 		return OtherXML
 	case strings.HasPrefix(name, "text/"):
@@ -104,7 +110,10 @@ func SyntaxOf(mediaType string) Syntax {
 func (s Syntax) IsXML() bool { return s == XTM || s == RDFXML || s == OtherXML }
 
 // IsRDF reports whether package rdf reads this syntax.
-func (s Syntax) IsRDF() bool { return s == RDFXML || s == NTriples || s == Turtle }
+func (s Syntax) IsRDF() bool { return s >= RDFXML && s <= TriG }
+
+// hasGraphs reports whether a syntax names graphs. Those names are dropped, and the rest is logged as N-Triples.
+func (s Syntax) hasGraphs() bool { return s == NQuads || s == TriG }
 
 // essence returns a media type without its parameters, in lower case.
 func essence(mediaType string) string {

@@ -26,6 +26,8 @@ type Snapshot struct {
 	parser    rdf.Parser
 	graph     *rdf.Graph // one of these two, once a document is added
 	topics    *xtm.Store
+
+	spoiledGroup bool // one of the anonymous resources has no fragment
 }
 
 // CanSplit reports whether a snapshot of this type may turn out to be one that can be split.
@@ -34,11 +36,15 @@ func CanSplit(mediaType string) bool { return SyntaxOf(mediaType) <= OtherXML }
 // Add reads one document, which came from address. After an error the snapshot is of no use.
 func (s *Snapshot) Add(r io.Reader, mediaType, address string, opts strictxml.Options) error {
 	s.parser.Base, opts.Charset = iri.WithoutUser(address), cmp.Or(opts.Charset, Param(mediaType, "charset"))
+	s.parser.Lenient = true // each resource is checked by itself
 	syntax := SyntaxOf(mediaType)
 	if !CanSplit(mediaType) {
 		return cannotSplit(mediaType)
 	}
 	if !syntax.IsXML() {
+		if syntax.hasGraphs() {
+			mediaType = NTriplesType
+		}
 		text, err := strictxml.UTF8(r, opts.Charset)
 		err = cmp.Or(err, s.useGraph(essence(mediaType)))
 		if err != nil {
@@ -47,7 +53,7 @@ func (s *Snapshot) Add(r io.Reader, mediaType, address string, opts strictxml.Op
 		return ReadRDF(&s.parser, syntax, text)
 	}
 
-	scanner, root, err := strictxml.Open(r, opts)
+	scanner, root, err := strictxml.Open(strictxml.MarkControls(r), opts)
 	syntax = syntaxOfRoot(syntax, root.Name)
 	switch {
 	case isHTML(root):
@@ -70,10 +76,13 @@ func (s *Snapshot) Add(r io.Reader, mediaType, address string, opts strictxml.Op
 }
 
 func cannotSplit(mediaType string) error {
-	return fmt.Errorf("a snapshot in %q cannot be split; only XTM, RDF/XML, N-Triples and Turtle can", essence(mediaType))
+	return fmt.Errorf("a snapshot in %q cannot be split; only XTM, RDF/XML, N-Triples, N-Quads, Turtle and TriG can", essence(mediaType))
 }
 
-var errMixed = errors.New("its chunks mix RDF and Topic Maps")
+var (
+	errMixed   = errors.New("its chunks mix RDF and Topic Maps")
+	errSpoiled = errors.New("it holds a control character, which XML does not allow")
+)
 
 func (s *Snapshot) useGraph(mediaType string) error {
 	if s.topics != nil {
@@ -106,6 +115,12 @@ func (s *Snapshot) Sort(ctx context.Context) (resources int, err error) {
 	if err := cmp.Or(s.useGraph(RDFXMLType), s.graph.Sort(ctx)); err != nil {
 		return 0, err
 	}
+	for d, err := range s.graph.AnonymousDescriptions {
+		if err != nil {
+			return 0, err
+		}
+		s.spoiledGroup = s.spoiledGroup || s.graphPart(d).Problem != nil
+	}
 	return s.graph.Resources(), nil
 }
 
@@ -131,6 +146,10 @@ const (
 
 // Find returns the most that the snapshot has under any of a resource's identifiers.
 func (s *Snapshot) Find(ids []fragment.Identifier) (Presence, error) {
+	// What is spoiled has another name than before, and what another map holds is not known.
+	if s.spoiledGroup && rdf.IsAnonymous(ids[0].IRI) || s.Unread() != "" {
+		return Present, nil
+	}
 	most := Absent
 	for _, id := range ids {
 		if s.graph != nil {
@@ -180,6 +199,9 @@ func (s *Snapshot) topicPart(f xtm.Fragment) Part {
 	if f.Body == nil {
 		return Part{Identifiers: f.Identifiers, Problem: s.tooLarge()}
 	}
+	if strictxml.IsSpoiled(string(f.Body)) {
+		return Part{Identifiers: f.Identifiers, Problem: errSpoiled}
+	}
 	checked, err := Document{Identifiers: f.Identifiers, MediaType: s.mediaType, Prefix: s.Prefix, Body: f.Body}.Fragment()
 	return Part{f.Identifiers, checked, err}
 }
@@ -188,6 +210,13 @@ func (s *Snapshot) graphPart(d rdf.Description) Part {
 	ids := []fragment.Identifier{{Kind: fragment.Resource, IRI: d.Resource}}
 	if d.Statements == nil {
 		return Part{Identifiers: ids, Problem: s.tooLarge()}
+	}
+	for _, statement := range d.Statements {
+		if err := statement.Check(); err != nil {
+			return Part{Identifiers: ids, Problem: err}
+		} else if strictxml.IsSpoiled(statement.Object.Value) || strictxml.IsSpoiled(statement.Subject.Value) || strictxml.IsSpoiled(statement.Predicate) {
+			return Part{Identifiers: ids, Problem: errSpoiled}
+		}
 	}
 	f, err := Describe(ids, d.Statements, s.mediaType, s.Prefix)
 	return Part{ids, f, err}
@@ -215,17 +244,20 @@ func Describe(ids []fragment.Identifier, statements []rdf.Statement, mediaType, 
 	return f, nil
 }
 
-// Leftover says what no fragment holds, or "". Call it once all parts have been yielded.
-func (s *Snapshot) Leftover() (string, error) {
+// Leftover says what no fragment holds, or "".
+func (s *Snapshot) Leftover() string {
 	if s.topics != nil {
 		if _, bare := s.topics.Topics(); bare > 0 {
-			return fmt.Sprintf("topics with no name, occurrence or role, which travel only as stubs: %d", bare), nil
+			return fmt.Sprintf("topics with no name, occurrence or role, which travel only as stubs: %d", bare)
 		}
-		return "", nil
 	}
-	n, example, err := s.graph.Unreached()
-	if n == 0 {
-		return "", err
+	return ""
+}
+
+// Unread says which other documents the snapshot refers to for a part of itself, or "".
+func (s *Snapshot) Unread() string {
+	if s.topics == nil || len(s.topics.Merged) == 0 {
+		return ""
 	}
-	return fmt.Sprintf("statements about blank nodes that no resource reaches: %d, such as one with the property %.200q", n, example.Predicate), nil
+	return fmt.Sprintf("the snapshot merges in %.500q, which is not read; so its topics may be missing, and no resync deletes any", s.topics.Merged)
 }

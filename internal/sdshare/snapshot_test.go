@@ -46,9 +46,8 @@ func split(t *testing.T, s *Snapshot, mediaType string, chunks ...string) map[st
 
 func TestAResourceGetsItsStatementsAndTheBlankNodesThatTheyReach(t *testing.T) {
 	for name, c := range map[string]struct {
-		chunks   []string
-		want     map[string]string
-		leftover string
+		chunks []string
+		want   map[string]string
 	}{
 		"scattered and repeated": {
 			chunks: []string{`<a:> <p:> 1 . <b:> <p:> <a:> . <a:> <p:> "x"@en .`, `<a:> <p:> 1, "" .`},
@@ -70,11 +69,6 @@ func TestAResourceGetsItsStatementsAndTheBlankNodesThatTheyReach(t *testing.T) {
 			chunks: []string{`<a:> <p:> [ <p:> 1 ] .`, `<b:> <p:> [ <p:> 2 ] .`},
 			want:   map[string]string{"a:": `<a:> <p:> [ <p:> 1 ] .`, "b:": `<b:> <p:> [ <p:> 2 ] .`},
 		},
-		"unreached": {
-			chunks:   []string{`<a:> <p:> [ <p:> 1 ] . _:x <q:> _:y, <a:> . _:y <q:> _:x .`},
-			want:     map[string]string{"a:": `<a:> <p:> [ <p:> 1 ] .`},
-			leftover: `statements about blank nodes that no resource reaches: 3, such as one with the property "q:"`,
-		},
 		"nothing": {},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -88,9 +82,6 @@ func TestAResourceGetsItsStatementsAndTheBlankNodesThatTheyReach(t *testing.T) {
 				if readFragment(t, document(nTriples, string(got))).Digest != readFragment(t, document("text/turtle", want)).Digest {
 					t.Errorf("%s has\n%swant %s", resource, got, want)
 				}
-			}
-			if got, err := s.Leftover(); got != c.leftover || err != nil {
-				t.Errorf("the leftover is %q (%v), want %q", got, err, c.leftover)
 			}
 		})
 	}
@@ -152,7 +143,6 @@ func TestWhatIsNoSoundSnapshotIsRefused(t *testing.T) {
 		{XTMType, strings.TrimSuffix(topicMap(namedTopic), "</topicMap>"), "cut off"},
 		{XTMType, topicMap(namedTopic + "Out of memory"), "text does not belong"},
 		{XTMType, topicMap(namedTopic + "<error/>"), "does not belong"},
-		{XTMType, topicMap(`<mergeMap href="rest.xtm"/>`), "another document"},
 		{XTMType, topicMap(`<topic><name><value>x</value></name></topic>`), "no identifier"},
 	} {
 		t.Run(c.want, func(t *testing.T) {

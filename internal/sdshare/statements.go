@@ -16,7 +16,7 @@ func Statements(f *fragment.Fragment) (statements []rdf.Statement, err error) {
 	if !syntax.IsRDF() {
 		return nil, fmt.Errorf("its fragment is %s, which is not RDF", essence(f.MediaType))
 	}
-	p := &rdf.Parser{Emit: func(s rdf.Statement) error {
+	p := &rdf.Parser{Lenient: true, Emit: func(s rdf.Statement) error {
 		statements = append(statements, s)
 		return nil
 	}}

@@ -14,6 +14,10 @@ const (
 type Dates struct {
 	Now    time.Time // the source's own time when the walk began
 	newest time.Time // the newest entry that is not in the future
+
+	// Of several pages, one may be a copy from a cache, which lacks what is later than complete.
+	mixed    bool
+	complete time.Time
 }
 
 func (d *Dates) see(updated time.Time) {
@@ -26,8 +30,12 @@ func (d *Dates) see(updated time.Time) {
 // Reach returns where a whole walk lets the cursor go. It goes by the entries, since their
 // clock may not be the one behind Date, but never past the source's own time.
 func (d Dates) Reach(cursor time.Time) time.Time {
-	if d.newest.After(cursor) {
-		cursor = d.newest
+	newest := d.newest
+	if d.mixed && !d.complete.IsZero() && d.complete.Before(newest) {
+		newest = d.complete
+	}
+	if newest.After(cursor) {
+		cursor = newest
 	}
 	if cursor.After(d.Now) {
 		return d.Now
@@ -38,6 +46,14 @@ func (d Dates) Reach(cursor time.Time) time.Time {
 // plausible reports whether a date says anything of an entry's place among the others.
 func (d Dates) plausible(updated time.Time) bool {
 	return !updated.IsZero() && updated.Sub(d.Now) <= maxZoneError
+}
+
+// Ago returns how long before the walk a change was surely made. A time zone may be wrong.
+func (d Dates) Ago(updated time.Time) time.Duration {
+	if updated.IsZero() {
+		return 0
+	}
+	return max(d.Now.Sub(updated)-maxZoneError, 0)
 }
 
 // Settled reports whether no further change can be given this timestamp.

@@ -75,7 +75,12 @@ func IsBuilding(err error) bool { return StatusOf(err) == http.StatusAccepted }
 // have gone unnoticed. The total of progress is zero if it is unknown.
 func (s *Source) Download(ctx context.Context, o *Offer, into *sdshare.Snapshot, progress func(read, total int64)) (unframed bool, err error) {
 	d := &download{Source: s, snapshot: into, progress: progress}
+	began := time.Now().Add(time.Duration(s.offset.Load()))
 	err = d.all(ctx, o)
+	// A copy may be of an earlier snapshot at the same address. Then all since counts as newer.
+	if made := began.Add(-d.stale); d.stale > 0 && made.Before(o.Taken) {
+		o.Taken = made
+	}
 	return d.unframed, err
 }
 
@@ -86,6 +91,7 @@ type download struct {
 
 	read, total int64
 	unframed    bool
+	stale       time.Duration // how old a copy from a cache may have been
 }
 
 func (d *download) all(ctx context.Context, o *Offer) error {
@@ -107,7 +113,7 @@ func (d *download) all(ctx context.Context, o *Offer) error {
 		}
 		err := d.document(ctx, link, false)
 		for try := 1; IsBuilding(err) && d.read > 0 && try < maxChunkTries; try++ {
-			err = retry.Sleep(ctx, BuildingBackoff.After(try))
+			err = retry.Sleep(ctx, max(BuildingBackoff.After(try), AskedWait(err)))
 			if err == nil {
 				err = d.document(ctx, link, false)
 			}
@@ -130,20 +136,27 @@ func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool
 		if err := checkStatus(resp); err != nil {
 			return err
 		}
-		contentType := resp.Header.Get("Content-Type")
-		mediaType := cmp.Or(link.Type, contentType)
+		if isWhole {
+			d.total = max(resp.ContentLength, 0)
+		}
+		body, packed, err := unpack(bufio.NewReaderSize(&idleTimeoutReader{d, resp.Body, idle}, 64<<10))
+		if err != nil {
+			return err
+		}
+		start, err := body.Peek(256)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		contentType, mediaType := resp.Header.Get("Content-Type"), snapshotType(link.Type, resp, start)
 		if !sdshare.SyntaxOf(mediaType).IsXML() {
 			// No bytes are valid too, so the response has to vouch for itself.
 			if sdshare.IsHTML(contentType) {
 				return errors.New("got an HTML page in place of the snapshot")
 			}
-			d.unframed = d.unframed || endsByClosing(resp)
+			d.unframed = d.unframed || endsByClosing(resp) && !packed
 		}
-		if isWhole {
-			d.total = max(resp.ContentLength, 0)
-		}
-		body := bufio.NewReaderSize(&idleTimeoutReader{d, resp.Body, idle}, 64<<10)
-		return d.snapshot.Add(body, mediaType, addressOf(resp), d.xmlOptions(contentType))
+		d.stale = max(d.stale, copyOf(resp.Header, time.Now()).oldest())
+		return d.snapshot.Add(body, mediaType, d.baseOf(resp, nil), d.xmlOptions(contentType))
 	})
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -23,44 +25,48 @@ import (
 // parsing bounds the memory of parsed fragments. More at once than cores would gain nothing.
 var parsing = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
-// Fetch fetches a resource's present state. With several links it is gone only if
-// all of them say so.
-func (s *Source) Fetch(ctx context.Context, links []state.Link, log *bridge.Log) (gone *bridge.Fragment, err error) {
+// Fetch fetches a resource's present state, and says which cache it may have come from. With several
+// links it is gone only if all of them say so.
+func (s *Source) Fetch(ctx context.Context, links []state.Link, log *bridge.Log) (gone *bridge.Fragment, from Copy, err error) {
 	for _, link := range links {
-		f, linkErr := s.fragment(ctx, link, log.MaxBody())
+		f, cached, linkErr := s.fragment(ctx, link, log.MaxBody())
 		if linkErr == nil {
 			linkErr = log.Check(f)
 		}
+		if cached.oldest() >= from.oldest() {
+			from = cached
+		}
 		if linkErr == nil && !f.Deleted {
-			return f, nil
+			return f, from, nil
 		}
 		gone, err = cmp.Or(gone, f), cmp.Or(err, linkErr)
 	}
 	if err != nil {
-		return nil, err
+		return nil, from, err
 	}
-	return gone, nil
+	return gone, from, nil
 }
 
-func (s *Source) fragment(ctx context.Context, link state.Link, limit int64) (f *bridge.Fragment, err error) {
+func (s *Source) fragment(ctx context.Context, link state.Link, limit int64) (f *bridge.Fragment, from Copy, err error) {
 	if link.URL == "" {
-		return nil, errors.New("its entry has no link to a fragment")
+		return nil, from, errors.New("its entry has no link to a fragment, or a control character in its link or identifier")
 	}
 	timed, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	header := http.Header{}
+	header, asked := http.Header{}, time.Now()
 	if link.MediaType != "" {
 		header.Set("Accept", sdshare.Accept(link.MediaType))
 	}
 	err = s.get(timed, link.URL, header, func(resp *http.Response) (err error) {
+		from = copyOf(resp.Header, asked).withDate(resp.Header, time.Duration(s.offset.Load()))
 		f, err = s.read(ctx, resp, link, limit)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, from, err
 	}
 	f.Updated, f.Origin, f.Former = link.Updated, bridge.FromFeed, slices.Clone(link.Former)
-	return f, nil
+	return f, from, nil
 }
 
 func meansGone(status int, notFoundDeletes bool) bool {
@@ -75,6 +81,13 @@ func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link,
 		return nil, err
 	}
 	body, err := io.ReadAll(limitedBody(resp, limit))
+	if bytes.HasPrefix(body, gzipMagic) && err == nil && sdshare.CanSplit(link.MediaType) {
+		var content io.Reader
+		content, _, err = unpack(bytes.NewReader(body))
+		if err == nil {
+			body, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(content), limit))
+		}
+	}
 	if isTooLarge(err) {
 		return nil, fmt.Errorf("the fragment is over the NATS max_payload of %d bytes", limit)
 	} else if err != nil {
@@ -85,14 +98,19 @@ func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link,
 		return nil, err
 	}
 	defer parsing.Release(1)
-	f, err := sdshare.Document{
+	d := sdshare.Document{
 		Identifiers: link.Identifiers,
 		MediaType:   cmp.Or(link.MediaType, contentType),
 		Prefix:      link.Prefix,
-		Address:     addressOf(resp),
+		Address:     s.baseOf(resp, link.Identifiers),
 		Body:        body,
 		Options:     s.xmlOptions(contentType),
-	}.Fragment()
+	}
+	f, err := d.Fragment()
+	if said := typeOf(link.MediaType, resp); said != d.MediaType && err != nil && len(body) > 0 {
+		d.MediaType = said
+		f, err = d.Fragment()
+	}
 	if err != nil {
 		return nil, err
 	}

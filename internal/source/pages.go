@@ -2,28 +2,14 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/strictxml"
-)
-
-// ErrLoop means that a walk was ended because it would have gone on for ever.
-var ErrLoop = errors.New("its next link leads in a loop, so later changes may be out of reach; the cursor is held")
-
-// A feed with a new next link on every page is in a loop after this many pages in a row
-// that are empty, or that repeat an earlier one. A few repeats prove nothing: a resource
-// that changes often within one second can fill pages alone.
-const (
-	maxEmptyPages    = 1000
-	maxRepeatedPages = 10
 )
 
 // page is a feed page with what its response said.
@@ -31,6 +17,7 @@ type page struct {
 	*sdshare.Page // nil if it has not been modified
 	header        http.Header
 	now           time.Time // at the source
+	complete      time.Time // up to which, by its clock, the page is sure to be so
 }
 
 func (s *Source) page(ctx context.Context, address string, header http.Header) (p page, err error) {
@@ -39,7 +26,12 @@ func (s *Source) page(ctx context.Context, address string, header http.Header) (
 	conditional := len(header) > 0
 	header.Set("Accept", "application/atom+xml, */*;q=0.1")
 	err = s.get(ctx, address, header, func(resp *http.Response) error {
-		p.header, p.now = resp.Header, clockOf(resp)
+		p.header, p.now = resp.Header, dateOf(resp.Header)
+		cached := copyOf(resp.Header, time.Now())
+		p.complete = p.now.Add(-cached.oldest())
+		if !cached.viaCache {
+			s.offset.Store(int64(time.Until(p.now)))
+		}
 		if resp.StatusCode == http.StatusNotModified && conditional {
 			return nil
 		}
@@ -58,57 +50,12 @@ func (s *Source) page(ctx context.Context, address string, header http.Header) (
 		}
 		return nil
 	})
+	s.holdOff(err)
 	return p, err
 }
 
 func (s *Source) xmlOptions(contentType string) strictxml.Options {
 	return strictxml.Options{Charset: sdshare.Param(contentType, "charset"), MaxDepth: s.MaxXMLDepth}
-}
-
-// follow gives each the page at address, which has been read, and every page after it.
-func (s *Source) follow(ctx context.Context, address string, p page, since time.Time, each func(page)) (err error) {
-	visited, contents, empty, repeated := map[string]bool{}, map[bridge.Key]bool{}, 0, 0
-	for {
-		visited[address] = true
-		each(p)
-		if p.Next == "" {
-			return nil
-		}
-		switch sum := fingerprint(p.Entries); {
-		case len(p.Entries) == 0:
-			empty++
-		case contents[sum]:
-			repeated++
-		default:
-			contents[sum], empty, repeated = true, 0, 0
-		}
-		address = carrySince(p.Next, since)
-		if visited[address] || empty > maxEmptyPages || repeated > maxRepeatedPages {
-			return fmt.Errorf("feed %s: %w", iri.Public(address), ErrLoop)
-		}
-		p, err = s.page(ctx, address, http.Header{})
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// entries returns the entries on all pages of a feed.
-func (s *Source) entries(ctx context.Context, address string, first page) (all []sdshare.Entry, err error) {
-	err = s.follow(ctx, address, first, time.Time{}, func(p page) { all = append(all, p.Entries...) })
-	return all, err
-}
-
-func fingerprint(entries []sdshare.Entry) bridge.Key {
-	var parts []string
-	for _, e := range entries {
-		name := e.ID
-		if len(e.Identifiers) > 0 {
-			name = e.Identifiers[0].IRI
-		}
-		parts = append(parts, name, e.Stamp)
-	}
-	return hash(parts...)
 }
 
 func isSince(param string) bool { return strings.HasPrefix(param, "since=") }
@@ -137,17 +84,21 @@ func carrySince(address string, since time.Time) string {
 type validators struct {
 	address, etag, modified string
 	uses                    int
+	since                   time.Time
 }
 
-// trustModified is how many walks in a row rely on Last-Modified. A server may take it
-// from its newest entry, which hides a change that appears late.
-const trustModified = 5
+// A validator is relied on for so many walks in a row, and for so long. A server may make it from its
+// newest entry, which hides a change that appears late, or never change it at all.
+const (
+	trustedWalks = 5
+	trustedTime  = 5 * time.Minute
+)
 
 // ForgetValidators has the next walk read the feed even if it has not been modified.
 func (s *Source) ForgetValidators() { s.validators = validators{} }
 
 func validatorsOf(address string, p page) validators {
-	v := validators{address: address, etag: p.header.Get("ETag")}
+	v := validators{since: time.Now(), address: address, etag: p.header.Get("ETag")}
 	// Within its own second, Last-Modified cannot tell two versions apart.
 	if modified, err := http.ParseTime(p.header.Get("Last-Modified")); err == nil && p.now.Sub(modified) >= SettleAfter {
 		v.modified = p.header.Get("Last-Modified")
@@ -158,10 +109,10 @@ func validatorsOf(address string, p page) validators {
 func (v *validators) header(address string) http.Header {
 	v.uses++
 	switch {
-	case v.address != address:
+	case v.address != address || v.uses > trustedWalks || time.Since(v.since) > trustedTime:
 	case v.etag != "":
 		return http.Header{"If-None-Match": {v.etag}}
-	case v.modified != "" && v.uses <= trustModified:
+	case v.modified != "":
 		return http.Header{"If-Modified-Since": {v.modified}}
 	}
 	return http.Header{}

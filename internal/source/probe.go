@@ -78,7 +78,7 @@ func (s *Source) Probe(ctx context.Context) (f Findings, err error) {
 	var w Walk
 	w.add(e, cmp.Or(first.Prefix, iri.Public(s.feeds.collection)), s.Types)
 	f.Fragment = "one was fetched, and is valid"
-	if _, err := s.fragment(ctx, w.Listings[0].Link, s.MaxPageBytes); err != nil {
+	if _, _, err := s.fragment(ctx, w.Listings[0].Link, s.MaxPageBytes); err != nil {
 		f.Fragment = "one could not be had: " + err.Error()
 	}
 	return f, nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/httpclient"
@@ -36,8 +37,14 @@ type Source struct {
 	Config
 	Direct bool // URL was found to be the fragments feed itself
 
-	feeds      *feeds // nil until they are found, and after a failed walk
-	validators validators
+	feeds       *feeds // nil until they are found, and after a failed walk
+	validators  validators
+	capping     capping
+	opaqueLinks bool  // a next link takes no since
+	unfinished  *Walk // which goes on from the page that failed
+
+	offset    atomic.Int64 // of its clock from ours
+	notBefore atomic.Int64 // when it may be asked again, in Unix nanoseconds
 }
 
 // New returns a source, and makes no request.
@@ -56,9 +63,13 @@ type statusError struct {
 	status  int
 	wait    time.Duration // from Retry-After
 	horizon time.Time
+	unasked bool // this request was kept back, for an earlier one's answer
 }
 
 func (e *statusError) Error() string {
+	if e.unasked {
+		return "the source has asked to wait, with Retry-After"
+	}
 	text := fmt.Sprintf("%d %s", e.status, http.StatusText(e.status))
 	if e.status == http.StatusUnauthorized || e.status == http.StatusForbidden {
 		text += "; check poll.auth and poll.headers, which go only to the origin of poll.url"
@@ -73,7 +84,7 @@ func checkStatus(resp *http.Response) error {
 	}
 	_, _ = io.CopyN(io.Discard, resp.Body, 16<<10)                                 // a short body read to its end keeps the connection alive
 	horizon, _ := time.Parse(time.RFC3339, resp.Header.Get(sdshare.HorizonHeader)) // zero if there is none
-	return &statusError{resp.StatusCode, retry.Asked(resp.Header), horizon}
+	return &statusError{resp.StatusCode, retry.Asked(resp.Header), horizon, false}
 }
 
 // StatusOf returns the HTTP status that caused an error, or zero.
@@ -126,31 +137,42 @@ func (s *Source) get(ctx context.Context, address string, header http.Header, re
 	if err != nil {
 		return s.failed(address, err)
 	}
+	if wait := time.Until(time.Unix(0, s.notBefore.Load())); wait > 0 {
+		return s.failed(address, &statusError{status: http.StatusTooManyRequests, wait: wait, unasked: true})
+	}
 	req.Header = header
+	header.Set("Cache-Control", "no-cache")
 	resp, err := s.Client.Do(req)
-	if err != nil {
-		return s.failed(address, err)
+	if limited, ok := errors.AsType[*httpclient.WaitError](err); ok {
+		err = &requestError{limited.Error(), &statusError{status: http.StatusTooManyRequests, wait: limited.Wait}}
+	} else if err == nil {
+		defer func() { _ = resp.Body.Close() }()
+		err = read(resp)
 	}
-	defer func() { _ = resp.Body.Close() }()
-	if err := read(resp); err != nil {
-		return s.failed(address, err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if StatusOf(err) == http.StatusTooManyRequests {
+		s.holdOff(err)
+	}
+	return s.failed(address, err)
 }
+
+// holdOff keeps every request back for as long as an answer asked.
+func (s *Source) holdOff(err error) {
+	if wait := AskedWait(err); wait > 0 {
+		s.notBefore.Store(max(s.notBefore.Load(), time.Now().Add(wait).UnixNano()))
+	}
+}
+
+// EndWait lets requests go out, whatever the source has asked.
+func (s *Source) EndWait() { s.notBefore.Store(0) }
 
 // addressOf returns where a response came from, after any redirects.
 func addressOf(resp *http.Response) string {
 	u := *resp.Request.URL
 	u.User, u.Fragment = nil, ""
 	return u.String()
-}
-
-// clockOf returns the source's time at a response: its Date, or else our own.
-func clockOf(resp *http.Response) time.Time {
-	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
-		return date
-	}
-	return time.Now().UTC().Truncate(time.Second)
 }
 
 // limitedBody returns a response's body, which fails past limit bytes. They are counted

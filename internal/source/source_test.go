@@ -52,7 +52,7 @@ func TestSettled(t *testing.T) {
 		"in the future":                {500, 100, 100, false},
 		"no date":                      {0, 100, 100, false},
 	} {
-		if got := (Dates{at(c.now), at(c.newest)}).Settled(at(c.updated)); got != c.want {
+		if got := (Dates{Now: at(c.now), newest: at(c.newest)}).Settled(at(c.updated)); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

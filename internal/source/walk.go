@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -20,6 +22,13 @@ type Walk struct {
 	Listings     []Listing
 	Unidentified map[bridge.Key]string // titles
 	Err          error                 // why the walk is not whole
+
+	Advanced bool // it has got further than its first page, and than the last call
+	Skipped  bool // the feed has more entries in one second than it can be made to list
+
+	prefix   string
+	pager    *pager
+	failures int // in a row, at the pager's next page
 }
 
 // Listing is an entry of the fragments feed.
@@ -28,13 +37,35 @@ type Listing struct {
 	stamp string // Updated as it was written, which serves even if it cannot be read
 }
 
-// Walk lists the entries from since on. What it has seen before an error is kept.
+// maxPageFailures is how often a page may fail, other than for a rate limit, before a walk starts over.
+const maxPageFailures = 3
+
+// Walk lists the entries from since on. What it has seen before an error is kept. If a later page
+// failed, the next walk with that since goes on from there, and lists all from the first page on.
 func (s *Source) Walk(ctx context.Context, since time.Time) *Walk {
-	w := &Walk{Unidentified: map[bridge.Key]string{}}
-	w.Err = s.walkPages(ctx, since, w)
-	if w.Err != nil {
+	w := s.unfinished
+	s.unfinished = nil
+	if w != nil && w.pager.since.Equal(since) {
+		w.Advanced = false
+		w.Err = s.follow(ctx, w.pager, func(p page) { w.addPage(p, s.Types) })
+	} else {
+		w = &Walk{Unidentified: map[bridge.Key]string{}}
+		w.Err = s.walkPages(ctx, since, w)
+	}
+	if w.Err == nil {
+		return w
+	}
+
+	s.ForgetValidators()
+	status := StatusOf(w.Err)
+	if status != http.StatusTooManyRequests && AskedWait(w.Err) == 0 {
+		w.failures++
+	}
+	linkIsBad := errors.Is(w.Err, ErrLoop) || status/100 == 4 && status != http.StatusTooManyRequests
+	if w.pager != nil && w.pager.next != "" && !linkIsBad && w.failures < maxPageFailures {
+		s.unfinished = w
+	} else if status != http.StatusTooManyRequests {
 		s.feeds = nil
-		s.ForgetValidators()
 	}
 	return w
 }
@@ -66,17 +97,26 @@ func (s *Source) walkPages(ctx context.Context, since time.Time, w *Walk) (err e
 		s.validators = validatorsOf(address, first)
 	}
 
-	prefix := iri.Public(s.feeds.collection)
-	return s.follow(ctx, address, first, since, func(p page) {
-		w.Pages++
-		prefix = cmp.Or(p.Prefix, prefix)
-		for _, e := range p.Entries {
-			// Some servers ignore since.
-			if e.Updated.IsZero() || !e.Updated.Before(since.Truncate(time.Second)) {
-				w.add(e, prefix, s.Types)
-			}
+	w.prefix, w.pager = iri.Public(s.feeds.collection), newPager(address, first, since)
+	w.addPage(first, s.Types)
+	if first.Next == "" {
+		return s.passCap(ctx, w, first)
+	}
+	return s.follow(ctx, w.pager, func(p page) { w.addPage(p, s.Types) })
+}
+
+func (w *Walk) addPage(p page, types []string) {
+	w.Pages, w.Advanced, w.failures, w.prefix = w.Pages+1, w.Pages > 0, 0, cmp.Or(p.Prefix, w.prefix)
+	if p.complete.Before(p.now) && (w.complete.IsZero() || p.complete.Before(w.complete)) {
+		w.complete = p.complete
+	}
+	w.mixed = w.Pages > 1
+	for _, e := range p.Entries {
+		// Some servers ignore since.
+		if e.Updated.IsZero() || !e.Updated.Before(w.pager.since.Truncate(time.Second)) {
+			w.add(e, w.prefix, types)
 		}
-	})
+	}
 }
 
 func (w *Walk) add(e sdshare.Entry, prefix string, types []string) {
@@ -86,6 +126,9 @@ func (w *Walk) add(e sdshare.Entry, prefix string, types []string) {
 		return
 	}
 	link, _ := e.DataLink(sdshare.FragmentLink, types) // an entry with none fails when it is fetched
+	if e.Spoiled {
+		link.URL = ""
+	}
 	w.Listings = append(w.Listings, Listing{
 		state.Link{Identifiers: e.Identifiers, Former: e.Former, URL: link.URL, MediaType: link.Type, Prefix: prefix, Updated: e.Updated},
 		e.Stamp,

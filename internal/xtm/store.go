@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sdgate/sdgate/fragment"
+	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/spool"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
@@ -15,6 +16,8 @@ import (
 // Store holds a whole topic map on disk, and gives it back topic by topic. Add its
 // documents, then call Sort. Close it after use.
 type Store struct {
+	Merged []string // the first few other maps that it names, which are not read
+
 	prefix string
 	limit  int
 	frame  *Map // the root that every fragment gets; nil until a document is added
@@ -80,7 +83,10 @@ func (st *Store) addChild(n *strictxml.Node, root strictxml.Token) error {
 	case "association":
 		return st.addAssociation(n)
 	case "mergeMap":
-		return errors.New("<mergeMap> leaves a part of it in another document")
+		href, _ := n.Attr(xlink, "href")
+		if len(st.Merged) < 10 {
+			st.Merged = append(st.Merged, iri.Public(cmp.Or(href, n.Get("href"))))
+		}
 	}
 	return nil
 }

@@ -37,6 +37,7 @@ func (s *Settings) NewWorker(env origin.Env) (origin.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	client.KeepCookies()
 	return poller.New(poller.Config{
 		Collection: env.Collection, Logger: env.Logger,
 		URL: client.URL, Select: s.Collection, Types: s.Types,
@@ -62,6 +63,7 @@ func (s *Settings) SourceConfig(env origin.Env) (source.Config, error) {
 	if err != nil {
 		return source.Config{}, err
 	}
+	client.KeepCookies()
 	return source.Config{
 		URL: client.URL, Select: s.Collection, Types: s.Types, Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
 		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
