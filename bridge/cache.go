@@ -90,7 +90,7 @@ func (p *page) serves(sequence uint64, headersOnly bool) bool {
 
 // page returns one that another reader has, or else starts reading one.
 func (l *Log) page(from uint64, count int, headersOnly bool) *page {
-	c := &l.cache
+	c := l.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pages = slices.DeleteFunc(c.pages, func(p weak.Pointer[page]) bool { return p.Value() == nil })

@@ -51,23 +51,31 @@ type Options struct {
 
 // Conn is a connection to NATS. It is safe for concurrent use.
 type Conn struct {
-	opts     Options
+	*lifetime // ends at Close
+	*registry
+
+	opts     *Options
 	embedded *embedded // nil with an external server
 	client   atomic.Pointer[client]
 	lastErr  atomic.Pointer[asyncError]
-	warnings sync.Map
+	warnings *sync.Map
 	adopting sync.Mutex
 
 	consumers  *semaphore.Weighted
 	batchLimit atomic.Int64
 
-	ctx     context.Context // ends at Close
-	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
+}
 
-	mu            sync.Mutex
-	logs          map[string]*Log // by identity
-	subscriptions map[*subscription]bool
+// lifetime bounds the work that a connection or a log does in the background.
+type lifetime struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+func newLifetime(parent context.Context) *lifetime {
+	ctx, cancel := context.WithCancelCause(parent)
+	return &lifetime{ctx, cancel}
 }
 
 // client is replaced if nats.go closes it, as it does after an error that it does not know.
@@ -87,12 +95,14 @@ type subscription struct {
 func Connect(opts Options) (_ *Conn, err error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	opts.Replicas, opts.MaxBytes = max(opts.Replicas, 0), max(opts.MaxBytes, 0)
-	c := &Conn{opts: opts, consumers: semaphore.NewWeighted(maxConsumers), logs: map[string]*Log{}, subscriptions: map[*subscription]bool{}}
-	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	c := &Conn{
+		lifetime: newLifetime(context.Background()), opts: &opts, warnings: &sync.Map{}, consumers: semaphore.NewWeighted(maxConsumers),
+		registry: &registry{logs: map[string]*Log{}, subscriptions: map[*subscription]bool{}},
+	}
 	c.batchLimit.Store(maxBatch)
 	if opts.URL == "" {
 		c.opts.Dir = cmp.Or(opts.Dir, "sdgate-data")
-		c.embedded, err = embed(c.opts)
+		c.embedded, err = embed(*c.opts)
 		if err != nil {
 			return nil, err
 		}

@@ -26,6 +26,8 @@ var ErrLost = errors.New("the log was recreated or rolled back")
 // The first call that reads or writes it waits until its index is in memory. That takes a scan
 // of the stream unless Options.Dir has a copy, and a migration if the stream is in format 1.
 type Log struct {
+	*lifetime // ends with the connection, or with ErrLost
+
 	conn   *Conn
 	logger *slog.Logger
 	name   string
@@ -37,11 +39,9 @@ type Log struct {
 	changesSubject, controlSubject string
 	handle                         atomic.Pointer[jetstream.Stream] // renewed by info, since the client may be replaced
 
-	ctx      context.Context // ends with the connection, or with ErrLost
-	cancel   context.CancelCauseFunc
 	follower follower
 	sweeper  sweeper
-	cache    cache
+	cache    *cache
 
 	// uncertain is set from a write whose result is unknown until the next that succeeds.
 	uncertain atomic.Bool
@@ -103,7 +103,7 @@ func (c *Conn) Log(ctx context.Context, collection string) (*Log, error) {
 	l := &Log{
 		conn: c, logger: c.opts.Logger.With("collection", collection), name: collection, id: id,
 		streamName: streamPrefix + token, token: token, changesSubject: subjects[0], controlSubject: subjects[1],
-		changed: make(chan struct{}), follower: follower{wake: make(chan struct{}, 1), next: newCheck()},
+		cache: &cache{}, changed: make(chan struct{}), follower: follower{wake: make(chan struct{}, 1), next: newCheck()},
 	}
 	l.handle.Store(&stream)
 	return c.register(l), nil

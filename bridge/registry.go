@@ -7,12 +7,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 )
 
 // appendedSubject tells other replicas where a log now ends. They would find out by themselves.
 const appendedSubject = "sdgate.appended"
+
+// registry is what is open on a connection.
+type registry struct {
+	mu            sync.Mutex
+	logs          map[string]*Log // by identity
+	subscriptions map[*subscription]bool
+}
 
 // register returns the one Log that all callers share, which may be another than l.
 func (c *Conn) register(l *Log) *Log {
@@ -21,7 +29,7 @@ func (c *Conn) register(l *Log) *Log {
 	if open := c.logs[l.id]; open != nil && open.ctx.Err() == nil {
 		return open
 	}
-	l.ctx, l.cancel = context.WithCancelCause(c.ctx)
+	l.lifetime = newLifetime(c.ctx)
 	c.logs[l.id] = l
 	context.AfterFunc(l.ctx, func() {
 		c.mu.Lock()
@@ -34,25 +42,25 @@ func (c *Conn) register(l *Log) *Log {
 }
 
 // openLog returns nil if the log with this identity is not open.
-func (c *Conn) openLog(id string) *Log {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if l := c.logs[id]; l != nil && l.ctx.Err() == nil {
+func (r *registry) openLog(id string) *Log {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l := r.logs[id]; l != nil && l.ctx.Err() == nil {
 		return l
 	}
 	return nil
 }
 
-func (c *Conn) openLogs() []*Log {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Collect(maps.Values(c.logs))
+func (r *registry) openLogs() []*Log {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.logs))
 }
 
-func (c *Conn) logCount() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.logs)
+func (r *registry) logCount() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.logs)
 }
 
 func (c *Conn) announce(log string, end uint64) {
