@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -24,9 +25,6 @@ const (
 
 // neverLoaded is why a log is incomplete for as long as its first snapshot is awaited.
 const neverLoaded = "no snapshot has been loaded yet"
-
-// longAway is why it is incomplete until a snapshot is loaded that the feed reaches back to.
-const longAway = "the source was not polled for over 12 hours, and may have forgotten changes"
 
 // cursor is how far the source has been read, and whether the log is complete up to there.
 type cursor struct {
@@ -92,9 +90,10 @@ func (c *cursor) startOverIfForeign(ctx context.Context, sourceID string) error 
 	}
 	if errors.Is(lost, bridge.ErrLost) || gaps.Damage.Logged.After(c.Damage) {
 		c.Snapshot = time.Time{} // whichever there is, is better than none
+		c.LastPoll = time.Time{}
 	}
 	c.Source, c.Epoch, c.Position, c.Damage = sourceID, rand.Text(), end, gaps.Damage.Logged
-	c.Time, c.LastPoll, c.Horizon, c.Direct = time.Time{}, time.Time{}, time.Time{}, false
+	c.Time, c.Horizon, c.Direct = time.Time{}, time.Time{}, false
 	c.Resync, c.LastResync = firstLoad, time.Now().UTC()
 	if reason != "" {
 		c.mayHaveMissed(reason)
@@ -108,6 +107,21 @@ func (c *cursor) mayHaveMissed(reason string) {
 	c.Incomplete = reason
 	if c.cfg.mayResync() {
 		c.needResync(reason)
+	}
+}
+
+// compared takes in a snapshot that the log has been made equal to, but for what it lacks.
+func (c *cursor) compared(taken time.Time, lacks, confirmed bool) {
+	leavesGap := c.Incomplete != "" && !taken.IsZero() && taken.Before(c.Gap) || taken.Before(c.Horizon)
+	// What a snapshot leaves out of a log that was lost, a client may still hold.
+	leavesLoss := lacks && c.Snapshot.IsZero() && c.Incomplete != neverLoaded
+	if !leavesGap && !leavesLoss || confirmed {
+		c.Incomplete = ""
+	}
+	// The feed goes on from the snapshot, unless it is being read already.
+	c.Time = cmp.Or(c.Time, taken)
+	if !leavesLoss || c.Incomplete == "" {
+		c.Snapshot = taken
 	}
 }
 
@@ -151,9 +165,11 @@ func (c *cursor) walked(w *source.Walk, oldestNew time.Time) {
 		return
 	}
 	if !c.LastPoll.IsZero() && time.Since(c.LastPoll) > sourceMemory {
-		c.mayHaveMissed(longAway)
+		c.Gap = later(c.Gap, w.Now.Add(-sourceMemory))
+		c.mayHaveMissed("the source was not polled for over 12 hours, and may have forgotten changes")
 	}
-	if w.Skipped {
+	if w.Skipped.After(c.Snapshot) && w.Skipped.After(c.Gap) {
+		c.Gap = w.Skipped
 		c.Incomplete = "the feed has more entries in one second than it lists at once, and no next link; run sdgate resync"
 	}
 	c.LastPoll = time.Now().UTC()

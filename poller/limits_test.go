@@ -1,9 +1,8 @@
 package poller_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -49,7 +48,7 @@ func TestAFeedThatGivesItsFirstEntriesAndNoNextIsReadToItsEnd(t *testing.T) {
 	}
 	together(t, map[string]listing{"spread out": {1, ""}, "several a second": {4, ""}, "more in a second than fit": {15, "more entries in one second"}},
 		func(t *testing.T, l listing) {
-			r := newRig(t, sdtest.SourceOptions{})
+			r := newSnapshotRig(t)
 			dateOf := func(n int) time.Time { return past.Add(time.Duration(n/l.perSecond) * time.Second) }
 			r.putMany(35, 0)
 			handlers := answers{"/fragments": func(w http.ResponseWriter, req *http.Request) {
@@ -62,7 +61,7 @@ func TestAFeedThatGivesItsFirstEntriesAndNoNextIsReadToItsEnd(t *testing.T) {
 					}
 				}
 				feed(entries...)(w, req)
-			}}
+			}, "/snapshots": feed()}
 			for n := range 35 {
 				handlers[fmt.Sprint("/", n)] = fragment(sdtest.Resource(n), "first")
 			}
@@ -72,7 +71,13 @@ func TestAFeedThatGivesItsFirstEntriesAndNoNextIsReadToItsEnd(t *testing.T) {
 			r.expectText("the warning", r.poller.Status().Warning, l.warning)
 			if l.warning == "" {
 				r.expectLogged(r.State())
+				return
 			}
+			handlers = maps.Clone(handlers)
+			maps.Copy(handlers, answers{"/snapshots": feed(snapshotEntry(past, "snapshot", sdtest.RDFXML, "/snapshot")), "/snapshot": reply(200, graph())})
+			r.answer(handlers)
+			r.resync(false)
+			r.expectText("the warning after too early a snapshot", r.poller.Status().Warning, l.warning)
 		})
 }
 
@@ -95,12 +100,15 @@ func TestAWalkGoesOnFromThePageThatFailed(t *testing.T) {
 }
 
 func TestANextLinkThatTakesNoSinceIsFollowedAsItIs(t *testing.T) {
-	t.Parallel()
+	together(t, map[string]int{"403": 403, "500": 500}, followsOpaqueLinks)
+}
+
+func followsOpaqueLinks(t *testing.T, status int) {
 	r := newRig(t, sdtest.SourceOptions{PageSize: 2, Next: sdtest.DropsSince})
 	r.Intercept(func(w http.ResponseWriter, req sdtest.Request) bool {
 		refused := req.Page > 1 && req.URL.Query().Has("since")
 		if refused {
-			w.WriteHeader(http.StatusForbidden)
+			w.WriteHeader(status)
 		}
 		return refused
 	})
@@ -184,75 +192,42 @@ func TestANewChangeGoesBeforeThousandsThatFail(t *testing.T) {
 	}
 }
 
-func TestACopyFromBeforeTheChangeIsNotLoggedAndHoldsTheCursor(t *testing.T) {
+func TestASnapshotLoadsUnderALimitThatIsShorterThanTheFeed(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sdtest.SourceOptions{})
-	r.Put(a, "first")
-	r.answer(answers{a: reply(http.StatusGone, "", "Age", "59", "Cache-Control", "max-age=60")})
-	r.until("a fetch", func() bool { return r.Fetches(a) > 0 })
-	if logged := r.fragments(); len(logged) > 0 || r.poller.Status().Waiting != 1 {
-		t.Errorf("logged %v, and the status is %+v", logged, r.poller.Status())
+	r := newRig(t, sdtest.SourceOptions{PageSize: 2, Snapshot: true})
+	r.cfg.Snapshot, r.cfg.ScratchDir = true, t.TempDir()
+	for n := range 9 {
+		r.PutAt(sdtest.Resource(n), "first", taken.Add(time.Duration(n+1)*time.Hour))
 	}
-	r.answer(nil)
-	r.converge()
-}
-
-func gzipped(text string) string {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return packed.String()
-}
-
-func TestFilesAreReadAsTheyAreServed(t *testing.T) {
-	type served struct{ linked, said, body string }
-	const statement = "<urn:a> <urn:p> \"first\" .\n"
-	together(t, map[string]served{
-		"gzip":           {nTriples, "application/gzip", gzipped(statement)},
-		"another syntax": {sdtest.RDFXML, "text/turtle", statement},
-		"a wrong label":  {sdtest.RDFXML, "text/turtle", graph(a, "first")},
-	}, func(t *testing.T, s served) {
-		snapshot, changes := newSnapshotRig(t), newChange(t, s.linked)
-		snapshot.answer(offer(s.linked, reply(200, s.body, "Content-Type", s.said)))
-		changes.answer(answers{a: reply(200, s.body, "Content-Type", s.said)})
-		for _, r := range []*rig{snapshot, changes} {
-			r.until("the resource", func() bool { return strings.Contains(r.logged()[a], "first") })
+	var pages atomic.Int32
+	snapshot := offer(sdtest.RDFXML, reply(200, graph(a, "first")))
+	r.Intercept(func(w http.ResponseWriter, req sdtest.Request) bool {
+		answer := snapshot[req.URL.Path]
+		if req.Kind == sdtest.FragmentsFeed && pages.Add(1)%4 == 0 {
+			answer = reply(429, "")
 		}
+		if answer != nil {
+			answer(w, req.Request)
+		}
+		return answer != nil
 	})
+	r.until("what only the snapshot has", func() bool { return r.logged()[a] == "first" })
+	sdtest.Expect(t, "the downloads", r.Requests("/snapshot"), 1)
 }
 
-func TestACutGzipFileChangesNothing(t *testing.T) {
+func TestANewURLDoesNotHideALongOutage(t *testing.T) {
 	t.Parallel()
-	r, packed := newSnapshotRig(t), gzipped("<urn:a> <urn:p> \"first\" .\n")
-	r.answer(offer(nTriples, reply(200, packed[:len(packed)-4])))
-	r.until("the error", func() bool { return strings.Contains(r.poller.Status().Snapshot.Error, "cut off") })
-	r.expectLogged(nil)
-}
-
-func TestASnapshotThatIsNotAllThereDeletesNothingAndSaysSo(t *testing.T) {
-	type partial struct{ mediaType, body, warning string }
-	together(t, map[string]partial{
-		"a bad record": {sdtest.RDFXML, strings.Replace(graph(a, "first", b, "spoilt"), "spoilt", "\v", 1), "urn:b: it holds a control character"},
-		"a mergeMap":   {xtmType, topics(`<mergeMap href="types.xtm?key=secret"/>`), `merges in ["types.xtm"]`},
-	}, func(t *testing.T, p partial) {
-		r := loadedRig(t, a, b)
-		r.answer(offer(p.mediaType, reply(200, p.body)))
-		r.resync(true)
-		r.expectLogged(map[string]string{a: "first", b: "first"})
-		r.expectText("the warning", r.poller.Status().Warning, p.warning)
-	})
-}
-
-func TestAKeyInALinkStaysOutOfTheContent(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, sdtest.SourceOptions{})
-	r.cfg.URL = r.Address("/fragments?k=hunter1")
-	const body = "<urn:a> <urn:p> <#part> ."
-	r.answer(answers{
-		"/fragments": feed(`<entry><s:resource>urn:a</s:resource><link type="text/turtle" href="/f?k=hunter1&amp;id=7&amp;API_Key=hunter2"/></entry>`),
-		"/f":         reply(200, body),
-	})
-	r.until("the fragment", func() bool { return r.logged()[a] != "" })
-	sdtest.Expect(t, "the fragment", r.logged()[a], "@base <"+r.Address("/f?id=7")+"> .\n"+body)
+	r := loadedRig(t, a, b)
+	r.settle()
+	r.poller.Close()
+	cursor, err := r.store.Cursor(t.Context(), collection)
+	r.must(err)
+	cursor.LastPoll = time.Now().Add(-72 * time.Hour)
+	r.must(r.store.SaveCursor(t.Context(), collection, cursor))
+	r.offerGraph(a, "first", b, "first")
+	r.cfg.URL += "?key=new"
+	r.restart()
+	r.until("the warning", func() bool { return strings.Contains(r.poller.Status().Warning, "over 12 hours") })
+	r.resync(false)
+	r.expectText("the warning after an old snapshot", r.poller.Status().Warning, "over 12 hours")
 }

@@ -172,9 +172,12 @@ func (q *queue) dropReused(ctx context.Context, f *bridge.Fragment) (err error) 
 	return err
 }
 
-// isStale reports whether a result is a copy from well before its change was listed. It may be older
-// than what a snapshot has logged, so it is not logged.
-func (r *result) isStale() bool { return r.from.Predates(r.task.changed.Add(-source.SettleAfter)) }
+// isStale reports whether a result is a copy from well before its change, or a deletion that may be
+// one. It may be older than what a snapshot has logged, so it is not logged.
+func (r *result) isStale() bool {
+	before := r.task.dated.Add(-source.SettleAfter)
+	return r.from.Predates(before) || r.fragment.Deleted && r.from.MayPredate(before)
+}
 
 // noteShown notes whether a result differs from the log, if that bears on fetching it again.
 func (q *queue) noteShown(ctx context.Context, r result) error {
@@ -189,7 +192,7 @@ func (q *queue) noteShown(ctx context.Context, r result) error {
 
 func (q *queue) succeed(ctx context.Context, r result) error {
 	t := r.task
-	if r.isStale() && time.Since(t.changed) > maxStale {
+	if r.from.Predates(t.dated) && r.isStale() && time.Since(t.changed) > maxStale {
 		return q.fail(ctx, t, errStale)
 	}
 	if t.failures > 0 {
@@ -197,11 +200,7 @@ func (q *queue) succeed(ctx context.Context, r result) error {
 	}
 	t.failures, t.reason, t.fetched = 0, "", t.fetched || !r.isStale()
 	t.rechecks++
-	settled := t.changed
-	if t.final.After(settled) {
-		settled = t.final
-	}
-	t.due = r.from.Recheck(settled, t.shown, t.rechecks)
+	t.due = r.from.Recheck(later(t.changed, t.final), t.shown, t.rechecks)
 	if r.started.Before(t.final) {
 		t.due = t.final
 	}

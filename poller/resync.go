@@ -87,6 +87,9 @@ func (r *resync) try(ctx context.Context) (done bool, err error) {
 	c.LastResync = time.Now().UTC()
 	if result != nil {
 		result.Finished = c.LastResync
+		if last := r.status.Get().LastResync; last != nil && (result.Stopped != "" || result.Resources+result.Deleted == 0) {
+			result.Lacks = cmp.Or(result.Lacks, last.Lacks) // nothing was compared
+		}
 		if err := r.store.SaveResync(ctx, r.cfg.Collection, result); err != nil {
 			return false, err
 		}
@@ -136,12 +139,7 @@ func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err e
 	switch {
 	case err != nil:
 	case result.Stopped == "":
-		// The feed goes on from the snapshot, unless it is being read already.
-		c.Time, c.Snapshot = cmp.Or(c.Time, offer.Taken), offer.Taken
-		leavesGap := c.Incomplete == longAway && !offer.Taken.IsZero() && time.Since(offer.Taken) > sourceMemory || offer.Taken.Before(c.Horizon)
-		if !leavesGap || r.attempt.confirmed {
-			c.Incomplete = ""
-		}
+		c.compared(offer.Taken, result.Lacks != "", r.attempt.confirmed)
 	case c.Incomplete == neverLoaded:
 		c.Incomplete += ", since a resync was stopped" // this reason outlasts the resync
 	}

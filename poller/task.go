@@ -25,7 +25,8 @@ type task struct {
 
 	due      time.Time
 	final    time.Time // a fetch that starts after this sees every change that was listed
-	changed  time.Time // by our clock, the latest that the listed change can have been made
+	dated    time.Time // by our clock, when the listed change says that it was made
+	changed  time.Time // and the latest that it can have been
 	rechecks int       // fetches since then that may have come from a cache
 	shown    bool      // one of them brought something new
 	walk     int       // the last that listed it
@@ -163,14 +164,20 @@ func (ts *taskSet) schedule(c *source.Change, d source.Dates) {
 	t.version++
 	t.due, t.fetched, t.rechecks, t.shown, t.walk = time.Time{}, false, 0, false, ts.walks
 	for _, e := range c.Entries {
-		if changed := time.Now().Add(-d.Ago(e.Updated)); changed.After(t.changed) {
-			t.changed = changed
-		}
+		stated, least := d.Ago(e.Updated)
+		t.dated, t.changed = later(t.dated, time.Now().Add(-stated)), later(t.changed, time.Now().Add(-least))
 		t.take(e)
 		if !d.Settled(e.Updated) {
 			t.final = time.Now().Add(source.SettleAfter)
 		}
 	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // dueBy returns when the next task is to start, or latest if that is sooner.

@@ -8,8 +8,15 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/reconcile"
+	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/internal/worker"
+)
+
+// A walk for a snapshot's sake bears so many refusals in a row, each with a wait of at most so long.
+const (
+	maxRefusals  = 7
+	maxLimitWait = 5 * time.Minute
 )
 
 // walker reads the fragments feed, and hands what it lists to the queue.
@@ -44,6 +51,21 @@ func (w *walker) walkFrom(ctx context.Context, c *cursor, from time.Time) *sourc
 	return walk
 }
 
+// walkThroughLimit waits out a rate limit, for as long as the walk gets further. Giving up would
+// cost the snapshot that has been downloaded, and the next try would meet the same limit.
+func (w *walker) walkThroughLimit(ctx context.Context, c *cursor, from time.Time) *source.Walk {
+	for refusals := 1; ; refusals++ {
+		walk := w.walkFrom(ctx, c, from)
+		if walk.Advanced {
+			refusals = 1
+		}
+		wait := max(source.AskedWait(walk.Err), snapshotBackoff.After(refusals))
+		if !source.IsLimited(walk.Err) || refusals > maxRefusals || wait > maxLimitWait || retry.Sleep(ctx, wait) != nil {
+			return walk
+		}
+	}
+}
+
 // listNewer has every resource fetched that may have changed since a snapshot was taken, and
 // returns those. The feed decides them, and not the snapshot.
 func (w *walker) listNewer(ctx context.Context, taken time.Time, c *cursor, q *queue) (reconcile.Newer, error) {
@@ -51,7 +73,7 @@ func (w *walker) listNewer(ctx context.Context, taken time.Time, c *cursor, q *q
 	// Pages shift while they are read, so several are read twice.
 	for range 2 {
 		w.source.ForgetValidators()
-		walk := w.walkFrom(ctx, c, taken)
+		walk := w.walkThroughLimit(ctx, c, taken)
 		w.source.ForgetValidators()
 		// A first load has nothing to roll back, and a feed that loops would bar it for ever.
 		if walk.Err != nil && (!errors.Is(walk.Err, source.ErrLoop) || q.writer.Resources() > 0) {

@@ -39,6 +39,9 @@ type Cursor struct {
 
 	// Incomplete is why the log may lack changes, or empty. All that tells of it reads this.
 	Incomplete string `json:"incomplete,omitempty"`
+	// Gap is the time, by the source's clock, before which the feed may have failed to list changes.
+	// Only a later snapshot makes the log complete.
+	Gap time.Time `json:"gap,omitzero"`
 }
 
 // Cursor returns a collection's cursor, which is blank if there is none.

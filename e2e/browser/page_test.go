@@ -91,6 +91,13 @@ func TestSubscriberFailsParksMarkupAndRecoversByTheButton(t *testing.T) {
 	b.see("#toast", "search")
 	b.see(search, "Up to date")
 
+	// A feed may name a resource so, though RDF may not.
+	source.Intercept(func(w http.ResponseWriter, r sdtest.Request) bool {
+		if r.Resource == resource {
+			_, _ = w.Write(sdtest.Fragment("urn:odd", "odd"))
+		}
+		return r.Resource == resource
+	})
 	source.Put(resource, "odd")
 	b.see(search, "The subscriber rejects the request", reason)
 	source.Put(sdtest.Resource(1), "passes") // a resource is parked only once a later one is accepted

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/iri"
@@ -28,6 +29,7 @@ type Snapshot struct {
 	topics    *xtm.Store
 
 	spoiledGroup bool // one of the anonymous resources has no fragment
+	misnamed     misnamed
 }
 
 // CanSplit reports whether a snapshot of this type may turn out to be one that can be split.
@@ -91,7 +93,14 @@ func (s *Snapshot) useGraph(mediaType string) error {
 	if s.graph == nil {
 		// Spooled IRIs are written out in full, where a fragment abbreviates them.
 		s.graph, s.mediaType = rdf.NewGraph(s.Dir, 4*s.MaxBody), mediaType
-		s.parser.Emit = s.graph.Add
+		var last string
+		s.parser.Emit = func(statement rdf.Statement) error {
+			if subject := statement.Subject; subject.Value != last && subject.Kind == rdf.IRI {
+				last = subject.Value
+				s.misnamed.note(last)
+			}
+			return s.graph.Add(statement)
+		}
 	}
 	return nil
 }
@@ -102,6 +111,7 @@ func (s *Snapshot) addTopics(scanner *strictxml.Scanner, root strictxml.Token) e
 	}
 	if s.topics == nil {
 		s.topics, s.mediaType = xtm.NewStore(s.Dir, s.Prefix, s.MaxBody), XTMType
+		s.topics.Named = s.misnamed.note
 	}
 	return s.topics.Add(scanner, root)
 }
@@ -152,6 +162,9 @@ func (s *Snapshot) Find(ids []fragment.Identifier) (Presence, error) {
 	}
 	most := Absent
 	for _, id := range ids {
+		if s.misnamed.mayMean(id.IRI) {
+			return Present, nil
+		}
 		if s.graph != nil {
 			if found, err := s.graph.Describes(id.IRI); found || err != nil {
 				return Present, err
@@ -214,7 +227,7 @@ func (s *Snapshot) graphPart(d rdf.Description) Part {
 	for _, statement := range d.Statements {
 		if err := statement.Check(); err != nil {
 			return Part{Identifiers: ids, Problem: err}
-		} else if strictxml.IsSpoiled(statement.Object.Value) || strictxml.IsSpoiled(statement.Subject.Value) || strictxml.IsSpoiled(statement.Predicate) {
+		} else if slices.ContainsFunc([]string{statement.Subject.Value, statement.Predicate, statement.Object.Value, statement.Object.Datatype}, strictxml.IsSpoiled) {
 			return Part{Identifiers: ids, Problem: errSpoiled}
 		}
 	}

@@ -93,6 +93,11 @@ func (c Copy) IsSilent() bool { return c.viaCache && c.age < 0 && c.lifetime < 0
 // Predates reports whether the response is known to have been made before a time.
 func (c Copy) Predates(t time.Time) bool { return c.age > 0 && c.asked.Add(-c.age).Before(t) }
 
+// MayPredate reports whether the response tells only its lifetime, which reaches back past a time.
+func (c Copy) MayPredate(t time.Time) bool {
+	return c.viaCache && c.age < 0 && c.lifetime > 0 && c.asked.Add(-c.oldest()).Before(t)
+}
+
 // Recheck returns when to fetch again, if the response may have been made before a change, or else
 // the zero time. shown tells whether this fetch or an earlier one brought something new.
 func (c Copy) Recheck(change time.Time, shown bool, fetches int) time.Time {

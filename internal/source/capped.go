@@ -8,7 +8,7 @@ import (
 // Some feeds give their first entries and no next link. With an overlap that holds more than those,
 // no poll would get past them. So a page that may be full is followed by asking for what is later.
 const (
-	minCap = 10
+	minCap = 5
 	// Until a feed has been seen to do so, it is asked on one walk in so many.
 	capCheckEvery = 5
 )
@@ -61,7 +61,9 @@ func (s *Source) passCap(ctx context.Context, w *Walk, last page) error {
 				continue // it is full of what is known
 			}
 			s.capping.proven = s.capping.proven || !later.IsZero() && later.Before(settled)
-			w.Skipped = w.Skipped || since.After(second) && !later.IsZero() && s.capping.proven
+			if since.After(second) && !later.IsZero() && s.capping.proven {
+				w.Skipped = since
+			}
 			if !later.IsZero() || s.capping.proven {
 				w.addPage(p, s.Types)
 			}

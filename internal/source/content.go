@@ -9,13 +9,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
@@ -56,9 +53,9 @@ func typeOf(linked string, resp *http.Response) string {
 // snapshotType also goes by a file's name, where no type tells more than that it is a file.
 func snapshotType(linked string, resp *http.Response, start []byte) string {
 	mediaType := typeOf(linked, resp)
-	if looksLikeXML := xmlStart.Match(start); mediaType != linked && linked != "" && len(start) > 0 &&
-		looksLikeXML == sdshare.SyntaxOf(linked).IsXML() && looksLikeXML != sdshare.SyntaxOf(mediaType).IsXML() {
-		return linked // the server is mistaken
+	if looksLikeXML := xmlStart.Match(start); mediaType != linked && linked != "" && (len(bytes.TrimSpace(start)) == 0 ||
+		looksLikeXML == sdshare.SyntaxOf(linked).IsXML() && looksLikeXML != sdshare.SyntaxOf(mediaType).IsXML()) {
+		return linked // the server is mistaken, or proves nothing
 	}
 	if sdshare.SyntaxOf(mediaType) == sdshare.Binary {
 		name := strings.TrimSuffix(strings.ToLower(resp.Request.URL.Path), ".gz")
@@ -67,25 +64,4 @@ func snapshotType(linked string, resp *http.Response, start []byte) string {
 	return mediaType
 }
 
-var (
-	xmlStart   = regexp.MustCompile(`^\x{FEFF}?\s*<([?!]|[\w:.-]+\s)`)
-	secretName = regexp.MustCompile(`(?i)key|token|secret|passw|pwd|auth|sig|credential|session|jwt|^(code|ticket|x-amz-.*|x-goog-.*)$`)
-)
-
-// baseOf returns what a response's relative IRIs resolve against. It reaches every subscriber, so it
-// lacks each parameter that may be a secret: one that is named like one, or that the configured URL
-// has. Those that are part of the resource's own identifier are public.
-func (s *Source) baseOf(resp *http.Response, ids []bridge.Identifier) string {
-	address, query, _ := strings.Cut(addressOf(resp), "?")
-	if query == "" {
-		return address
-	}
-	_, configured, _ := strings.Cut(s.URL, "?")
-	kept := slices.DeleteFunc(strings.Split(query, "&"), func(param string) bool {
-		name, value, _ := strings.Cut(param, "=")
-		value, _ = url.QueryUnescape(value)
-		isPublic := slices.ContainsFunc(ids, func(id bridge.Identifier) bool { return id.IRI == value || strings.Contains(id.IRI, param) })
-		return !isPublic && (secretName.MatchString(name) || slices.Contains(strings.Split(configured, "&"), param))
-	})
-	return strings.TrimSuffix(address+"?"+strings.Join(kept, "&"), "?")
-}
+var xmlStart = regexp.MustCompile(`^\x{FEFF}?\s*<([?!]|[\w:.-]+\s)`)

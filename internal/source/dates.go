@@ -48,12 +48,13 @@ func (d Dates) plausible(updated time.Time) bool {
 	return !updated.IsZero() && updated.Sub(d.Now) <= maxZoneError
 }
 
-// Ago returns how long before the walk a change was surely made. A time zone may be wrong.
-func (d Dates) Ago(updated time.Time) time.Duration {
+// Ago returns how long before the walk a change was made: by its date, and at the least, since a
+// time zone may be wrong.
+func (d Dates) Ago(updated time.Time) (stated, least time.Duration) {
 	if updated.IsZero() {
-		return 0
+		return 0, 0
 	}
-	return max(d.Now.Sub(updated)-maxZoneError, 0)
+	return max(d.Now.Sub(updated), 0), max(d.Now.Sub(updated)-maxZoneError, 0)
 }
 
 // Settled reports whether no further change can be given this timestamp.

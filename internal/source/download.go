@@ -16,7 +16,7 @@ import (
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
-// maxChunkTries is how often a chunk may answer 202 before the download starts over.
+// maxChunkTries is how often a chunk may answer 202 or 429 before the download starts over.
 const maxChunkTries = 10
 
 // BuildingBackoff is how long to wait for a snapshot that answers 202.
@@ -27,7 +27,11 @@ type Offer struct {
 	link   sdshare.Link
 	Taken  time.Time // by the source's clock; zero if its date cannot be read
 	Prefix string
+
+	onDemand bool // it is dated now, so it is made when it is asked for
 }
+
+var errEarlier = errors.New("a cache may be serving an earlier snapshot than the one that is listed, so it is not read until that copy has expired")
 
 // NewestSnapshot returns nil if the source offers none. The feeds must have been found.
 func (s *Source) NewestSnapshot(ctx context.Context) (*Offer, error) {
@@ -44,7 +48,7 @@ func (s *Source) NewestSnapshot(ctx context.Context) (*Offer, error) {
 		return nil, err
 	}
 	newest := slices.MaxFunc(entries, func(a, b sdshare.Entry) int { return a.Updated.Compare(b.Updated) })
-	o := &Offer{Taken: newest.Updated, Prefix: first.Prefix}
+	o := &Offer{Taken: newest.Updated, Prefix: first.Prefix, onDemand: first.now.Sub(newest.Updated) <= SettleAfter}
 	if o.Taken.After(first.now) {
 		o.Taken = first.now
 	}
@@ -74,24 +78,19 @@ func IsBuilding(err error) bool { return StatusOf(err) == http.StatusAccepted }
 // Download reads an offer into a snapshot. It is unframed if a cut in some document would
 // have gone unnoticed. The total of progress is zero if it is unknown.
 func (s *Source) Download(ctx context.Context, o *Offer, into *sdshare.Snapshot, progress func(read, total int64)) (unframed bool, err error) {
-	d := &download{Source: s, snapshot: into, progress: progress}
-	began := time.Now().Add(time.Duration(s.offset.Load()))
+	d := &download{Source: s, offer: o, snapshot: into, progress: progress}
 	err = d.all(ctx, o)
-	// A copy may be of an earlier snapshot at the same address. Then all since counts as newer.
-	if made := began.Add(-d.stale); d.stale > 0 && made.Before(o.Taken) {
-		o.Taken = made
-	}
 	return d.unframed, err
 }
 
 type download struct {
 	*Source
+	offer    *Offer
 	snapshot *sdshare.Snapshot
 	progress func(read, total int64)
 
 	read, total int64
 	unframed    bool
-	stale       time.Duration // how old a copy from a cache may have been
 }
 
 func (d *download) all(ctx context.Context, o *Offer) error {
@@ -112,7 +111,7 @@ func (d *download) all(ctx context.Context, o *Offer) error {
 			return fmt.Errorf("feed %s: entry %.100q has no link to a chunk", iri.Public(o.link.URL), chunk.ID)
 		}
 		err := d.document(ctx, link, false)
-		for try := 1; IsBuilding(err) && d.read > 0 && try < maxChunkTries; try++ {
+		for try := 1; (IsBuilding(err) || IsLimited(err)) && d.read > 0 && try < maxChunkTries; try++ {
 			err = retry.Sleep(ctx, max(BuildingBackoff.After(try), AskedWait(err)))
 			if err == nil {
 				err = d.document(ctx, link, false)
@@ -136,6 +135,9 @@ func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool
 		if err := checkStatus(resp); err != nil {
 			return err
 		}
+		if err := d.checkAge(resp.Header); err != nil {
+			return err
+		}
 		if isWhole {
 			d.total = max(resp.ContentLength, 0)
 		}
@@ -155,9 +157,24 @@ func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool
 			}
 			d.unframed = d.unframed || endsByClosing(resp) && !packed
 		}
-		d.stale = max(d.stale, copyOf(resp.Header, time.Now()).oldest())
 		return d.snapshot.Add(body, mediaType, d.baseOf(resp, nil), d.xmlOptions(contentType))
 	})
+}
+
+// checkAge guards against a copy of an earlier snapshot at the same address. One that is made on
+// demand is as old as its copy, but the date of any other cannot be told.
+func (d *download) checkAge(h http.Header) error {
+	stale := copyOf(h, time.Now()).oldest()
+	made := time.Now().Add(time.Duration(d.offset.Load()) - stale)
+	modified, _ := http.ParseTime(h.Get("Last-Modified")) // zero if there is none
+	switch {
+	case stale == 0 || !made.Before(d.offer.Taken) || d.offer.Taken.Sub(modified) <= SettleAfter:
+	case d.offer.onDemand:
+		d.offer.Taken = made
+	default:
+		return errEarlier
+	}
+	return nil
 }
 
 type idleTimeoutReader struct {

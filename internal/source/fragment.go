@@ -108,8 +108,11 @@ func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link,
 	}
 	f, err := d.Fragment()
 	if said := typeOf(link.MediaType, resp); said != d.MediaType && err != nil && len(body) > 0 {
+		// Only statements prove the response right, since a blank is valid in most syntaxes.
 		d.MediaType = said
-		f, err = d.Fragment()
+		if other, otherErr := d.Fragment(); otherErr != nil || !other.Deleted {
+			f, err = other, otherErr
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -69,7 +69,10 @@ func (s *Source) follow(ctx context.Context, p *pager, each func(page)) error {
 			return fmt.Errorf("feed %s: %w", iri.Public(address), ErrLoop)
 		}
 		read, err := s.laterPage(ctx, address)
-		if status := StatusOf(err); address != p.next && status/100 == 4 && status != http.StatusTooManyRequests {
+		if address != p.next && StatusOf(err) == http.StatusInternalServerError {
+			read, err = s.laterPage(ctx, address) // once may be chance
+		}
+		if status := StatusOf(err); address != p.next && (status/100 == 4 || status == http.StatusInternalServerError) && !IsLimited(err) {
 			// The link may be a token, or signed, and take no other parameter.
 			address = p.next
 			read, err = s.laterPage(ctx, address)

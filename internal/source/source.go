@@ -95,6 +95,11 @@ func StatusOf(err error) int {
 	return 0
 }
 
+// IsLimited reports whether an error is a rate limit, or otherwise asks to wait.
+func IsLimited(err error) bool {
+	return StatusOf(err) == http.StatusTooManyRequests || AskedWait(err) > 0
+}
+
 // HorizonOf returns the earliest since that a gateway takes, if it refused an earlier one.
 func HorizonOf(err error) time.Time {
 	if e, ok := errors.AsType[*statusError](err); ok && e.status == http.StatusGone {

@@ -24,7 +24,8 @@ type Walk struct {
 	Err          error                 // why the walk is not whole
 
 	Advanced bool // it has got further than its first page, and than the last call
-	Skipped  bool // the feed has more entries in one second than it can be made to list
+	// Skipped is the end of the last second in which the feed has more entries than it can be made to list.
+	Skipped time.Time
 
 	prefix   string
 	pager    *pager
@@ -58,7 +59,7 @@ func (s *Source) Walk(ctx context.Context, since time.Time) *Walk {
 
 	s.ForgetValidators()
 	status := StatusOf(w.Err)
-	if status != http.StatusTooManyRequests && AskedWait(w.Err) == 0 {
+	if !IsLimited(w.Err) {
 		w.failures++
 	}
 	linkIsBad := errors.Is(w.Err, ErrLoop) || status/100 == 4 && status != http.StatusTooManyRequests

@@ -17,6 +17,8 @@ import (
 // documents, then call Sort. Close it after use.
 type Store struct {
 	Merged []string // the first few other maps that it names, which are not read
+	// Named, if it is set, is told each identifier of each topic.
+	Named func(iri string)
 
 	prefix string
 	limit  int
@@ -95,6 +97,11 @@ func (st *Store) addTopic(n *strictxml.Node) error {
 	ids := st.frame.identifiers(n)
 	if len(ids) == 0 {
 		return errors.New("a topic has no id and no identifier")
+	}
+	for _, id := range ids {
+		if st.Named != nil {
+			st.Named(id.IRI)
+		}
 	}
 	encoded, stated := n.Append(nil), hasNameOrOccurrence(n)
 	if !stated {
