@@ -54,6 +54,16 @@ func TestAnExpiredDeletionLeavesNoOlderStateBehind(t *testing.T) {
 	}
 }
 
+func TestAnExpiryThatEndsTheLogIsNotTakenForDamage(t *testing.T) {
+	t.Parallel()
+	r := external(t, sdtest.StartNATS(t))
+	r.append("a=1 b=1")
+	r.append("a=")
+	deletion := r.read(bridge.Position{})[1]
+	sdtest.Must(t, r.ExpireDeletions(t.Context(), deletion.Position))
+	sdtest.Expect(t, "the gaps", r.restart().gaps(), bridge.Gaps{Horizon: deletion.Position})
+}
+
 func TestAPlainConsumerGetsTheFragmentsAndNothingElse(t *testing.T) {
 	r := embedded(t)
 	sdtest.Must(t, r.writer.Fence(t.Context()))

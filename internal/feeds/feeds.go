@@ -23,7 +23,7 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
-// Each page or snapshot that is being read takes a consumer, of which a stream allows 1,000.
+// These bound the memory that readers of the log may take.
 const (
 	maxPages     = 64
 	maxSnapshots = 8

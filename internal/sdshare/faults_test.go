@@ -41,6 +41,16 @@ func TestOneBadRecordSpoilsOneResourceOfASnapshot(t *testing.T) {
 	}
 }
 
+func TestAResourceWhoseNameIsSpoiledIsNotMissing(t *testing.T) {
+	s := newSnapshot(t)
+	split(t, s, nTriples, "<urn:my file> <urn:p> \"v\" .\n"+triple)
+	for name, want := range map[string]Presence{"urn:my%20file": Present, "urn:myfile": Present, "urn:other": Absent} {
+		if got, err := s.Find([]fragment.Identifier{{IRI: name}}); got != want || err != nil {
+			t.Errorf("%s is %v (%v), want %v", name, got, err, want)
+		}
+	}
+}
+
 func TestAControlCharacterSpoilsNoMoreThanItsEntry(t *testing.T) {
 	entry := func(title, resource string) string {
 		return `<entry><title>` + title + `</title><resource xmlns="` + coreNamespace + `">` + resource + `</resource></entry>`
