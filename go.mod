@@ -20,6 +20,7 @@ require (
 
 require (
 	github.com/bits-and-blooms/bitset v1.24.4 // indirect
+	github.com/icholy/digest v1.2.0 // indirect
 	github.com/mschoch/smat v0.2.0 // indirect
 )
 

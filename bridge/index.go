@@ -47,10 +47,11 @@ type index struct {
 	// The nth of Was is the position of the migrated fragment at the nth of Copies.
 	Was, Copies *roaring64.Bitmap
 
-	End     Position
-	Written uint64 // the last message that a writer must have seen
-	Control uint64
-	Marks   marks
+	End        Position
+	Written    uint64    // the last message that a writer must have seen
+	LastChange time.Time // when the last fragment was logged
+	Control    uint64
+	Marks      marks
 
 	Bytes          uint64    // of the live fragments
 	Totals, Stated totals    // as counted, and as the last message has them
@@ -113,10 +114,11 @@ func (x *index) isChange(f *Fragment, key Key, replaced []entry) bool {
 func (x *index) apply(m *message) {
 	if m.Fragment != nil {
 		x.put(m)
+		x.LastChange = m.Logged
 	} else {
 		x.setControl(m)
 	}
-	if m.Control != expiredControl || m.sequence != x.End.Sequence+1 {
+	if m.Control != expiredControl && m.Control != sealedControl || m.sequence != x.End.Sequence+1 {
 		x.Written = m.sequence
 	}
 	x.End.Sequence, x.End.Logged, x.Stated = m.sequence, m.Logged, m.Totals

@@ -37,6 +37,7 @@ const (
 	loadedControl    = "loaded"    // the first load is in
 	damagedControl   = "damaged"   // what the log holds now is what it should hold from now on
 	expiredControl   = "expired"   // the horizon has moved
+	sealedControl    = "sealed"    // the second of the last fragment is over
 	migratingControl = "migrating" // copies of format 1 follow
 	migratedControl  = "migrated"
 )

@@ -73,6 +73,17 @@ func (l *Log) Find(ctx context.Context, id Identifier) (*Fragment, error) {
 	})
 }
 
+// Holds reports whether a resource that is not deleted has an identifier. It reads no fragment.
+func (l *Log) Holds(ctx context.Context, id Identifier) (held bool, err error) {
+	x := locked(l, func() *index { return l.index })
+	_, _, err = l.pick(ctx, x, func(x *index) uint64 {
+		e, found := x.owner(id.Key())
+		held = found && !e.has(isDeleted)
+		return 0
+	})
+	return held, err
+}
+
 // Recent returns one of the last fragments up to a position, or nil if there is none.
 func (l *Log) Recent(ctx context.Context, end Position) (*Fragment, error) {
 	return l.pickFragment(ctx, func(x *index) uint64 {

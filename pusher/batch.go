@@ -16,13 +16,6 @@ type batch struct {
 	retry   *reject // if the one entry is a fragment that was rejected before
 }
 
-func (b batch) stage() stage {
-	if b.retry == nil {
-		return notRejected
-	}
-	return b.retry.stage
-}
-
 // queue is the next batch, while it fills.
 type queue struct {
 	entries []*entry
@@ -51,43 +44,19 @@ func (q *queue) add(e *entry) {
 	}
 	for _, id := range e.Identifiers {
 		key := id.Key()
-		if older := q.byID[key]; older != nil {
-			q.remove(older)
-		}
+		q.remove(key)
 		q.byID[key] = e
 	}
 	q.entries, q.bytes = append(q.entries, e), q.bytes+len(e.encoded)
 }
 
-func (q *queue) remove(e *entry) {
+// remove takes out the entry that has an identifier, if any does.
+func (q *queue) remove(id bridge.Key) {
+	e := q.byID[id]
+	if e == nil {
+		return
+	}
 	if i := slices.Index(q.entries, e); i >= 0 {
 		q.entries, q.bytes = slices.Delete(q.entries, i, i+1), q.bytes-len(e.encoded)
 	}
-}
-
-// size decides how large the next batch may be. It bisects a batch that is refused, so that
-// the entry at fault ends up alone.
-type size struct {
-	entries, bytes int
-
-	maxEntries int
-	until      uint64 // entries stays low until this sequence has been handled
-}
-
-func newSize(entries, bytes int) size {
-	return size{entries: entries, bytes: bytes, maxEntries: entries}
-}
-
-// after returns the size that follows a request, when all up to a sequence has been handled.
-func (s size) after(b batch, o outcome, handled uint64) size {
-	switch {
-	case o.verdict == accepted && handled >= s.until:
-		s.entries = s.maxEntries
-	case o.verdict == tooLarge:
-		s.bytes = o.size / 2
-	// An entry that was rejected without being named went alone, and so does the next.
-	case o.verdict == refused, o.verdict == rejected && o.id == "" && b.retry == nil:
-		s.entries, s.until = (len(b.entries)+1)/2, b.entries[len(b.entries)-1].Position.Sequence
-	}
-	return s
 }

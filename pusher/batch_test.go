@@ -110,7 +110,7 @@ func TestABatchHasOnePrefix(t *testing.T) {
 
 func TestAnEntryIDBelongsToOneChange(t *testing.T) {
 	r := newRig(t)
-	r.answer(sdtest.Response{Status: http.StatusBadGateway})
+	r.answer(sdtest.Response{Status: http.StatusUnauthorized})
 	r.put("a=1 b=1")
 	r.requests(2)
 	r.restart()

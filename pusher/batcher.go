@@ -27,7 +27,7 @@ type batcher struct {
 	format format
 	wait   time.Duration
 
-	// Every fragment up to handled has been accepted, replaced or rejected. The reader has gone
+	// Every fragment up to handled has been accepted, replaced or set aside. The reader has gone
 	// on from there to fill the queue.
 	handled bridge.Position
 	reader  *bridge.Reader
@@ -41,10 +41,10 @@ type batcher struct {
 }
 
 // fill reads the log into the queue, and reports whether that should be sent now.
-func (b *batcher) fill(ctx context.Context, most size, rejects *rejects) (ready bool, err error) {
+func (b *batcher) fill(ctx context.Context, most int, rejects *rejects) (ready bool, err error) {
 	q := &b.queue
 	b.reading = true
-	for len(q.entries) < most.entries {
+	for len(q.entries) < most {
 		if q.next == nil {
 			q.next, err = b.read(ctx, rejects)
 		}
@@ -54,7 +54,7 @@ func (b *batcher) fill(ctx context.Context, most size, rejects *rejects) (ready 
 			}
 			return len(q.entries) > 0 && time.Since(q.opened) >= b.wait, err
 		}
-		if !q.fits(q.next, most.bytes) {
+		if !q.fits(q.next, b.cfg.MaxBytes) {
 			break
 		}
 		q.add(q.next)
@@ -83,6 +83,13 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 			return nil, err
 		} else if !held {
 			return b.encode(f), nil
+		}
+		// It may be sent before the queue, so what it replaces must not follow.
+		for _, id := range f.Identifiers {
+			b.queue.remove(id.Key())
+		}
+		if len(b.queue.entries) == 0 {
+			b.handled = f.Position
 		}
 	}
 }

@@ -1,16 +1,24 @@
 package pusher
 
 import (
-	"maps"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
-// maxStrikes is how often an entry is rejected before the pusher goes on without it.
+// maxStrikes is how often an entry fails before the pusher goes on without it, if it is the first.
+// It is also how many last tries one gets that fails without being rejected.
 const maxStrikes = 3
 
 var pushBackoff = retry.Backoff{First: 250 * time.Millisecond, Last: time.Minute}
+
+// backoff returns the wait at a level, of which zero is none.
+func backoff(level int) time.Duration {
+	if level == 0 {
+		return 0
+	}
+	return pushBackoff.After(level)
+}
 
 // action is what to do after a request.
 type action int
@@ -26,75 +34,76 @@ const (
 
 type decision struct {
 	action action
-	level  int // of the backoff; zero for none
+	pause  int // the level of backoff before the next request
 }
 
-func (d decision) backoff() time.Duration {
-	if d.level == 0 {
-		return 0
-	}
-	return pushBackoff.After(d.level)
-}
+// room is how many fragments the pusher is going on without.
+type room int
+
+const (
+	roomEmpty room = iota
+	roomLeft
+	roomFull
+)
 
 // blame decides whether a failure is the subscriber's or an entry's.
 type blame struct {
-	strikes map[uint64]int // by sequence
-
 	// Both count since the last accepted request.
-	failures int // that blamed no new entry
-	blamed   int // entries that have had a first strike
+	failures int // that are followed by a wait
+	strikes  int // that were of one entry
 }
 
-// decide takes in an outcome. retried is the stage of a fragment that was being tried again,
-// and hasRoom tells whether the pusher may go on without one more.
-func (b *blame) decide(o outcome, retried stage, hasRoom bool) decision {
+// decide takes in an outcome. retried is the fragment that was being tried again, if any.
+func (b *blame) decide(o outcome, retried *reject, r room) decision {
 	switch {
 	case o.verdict == accepted:
-		b.endBackoff()
+		*b = blame{}
 		return decision{action: pass}
-	case o.verdict == refused || o.verdict == tooLarge:
+	case o.verdict == refused, o.verdict == oversize:
 		return decision{action: resend} // the next batch is smaller
+	case o.verdict == failed && o.culprit == nil:
+		return decision{backOff, b.failures} // so is that, and the backoff grows once it has one entry
 	case o.culprit == nil:
-		b.failures++
-		return decision{backOff, b.failures}
-	case retried == suspected:
-		b.failures++
-		return decision{suspect, maxStrikes + b.failures}
-	case retried != notRejected, o.verdict == unsendable && hasRoom:
+		return b.wait(backOff)
+	case o.verdict == unsendable && (r != roomFull || retried != nil):
 		return decision{action: park}
+	case retried != nil:
+		return b.decideRetry(o, retried)
 	}
 
-	// In an outage one entry after another is rejected, or one state after another of a busy
-	// resource, so each slows the search; less so if the subscriber is well enough to name them.
-	strikes := b.strike(o.culprit.Position.Sequence)
-	others := max(b.blamed-1, 0)
-	if o.id != "" {
-		others /= 4
-	}
+	// The first culprit gets time, which rides out a short outage. Any further one costs only its
+	// request, unless it was not even rejected.
+	b.strikes++
 	switch {
-	case strikes < maxStrikes && o.verdict != unsendable:
-		return decision{resend, strikes + others}
-	case hasRoom:
-		return decision{suspect, strikes + others}
+	case r == roomFull && o.verdict == failed:
+		return b.wait(backOff)
+	case r != roomLeft && b.strikes < maxStrikes && o.verdict != unsendable:
+		return b.wait(resend)
+	case r == roomFull:
+		return b.wait(block)
+	case o.verdict == failed:
+		return b.wait(suspect)
 	}
-	return decision{block, strikes + others}
+	b.failures = max(b.failures, maxStrikes)
+	return decision{action: suspect}
 }
 
-// strike counts a rejection, and returns how many the entry has had.
-func (b *blame) strike(sequence uint64) int {
-	if b.strikes == nil {
-		b.strikes = map[uint64]int{}
+func (b *blame) decideRetry(o outcome, retried *reject) decision {
+	switch isRejected := o.verdict == rejected; {
+	case retried.stage == suspected:
+		b.failures++ // which puts off the next such try, and no new change
+		return decision{action: suspect}
+	case retried.stage == renewed && isRejected:
+		return decision{action: suspect}
+	case isRejected, retried.stage == lastTry && retried.lastTries >= maxStrikes:
+		return decision{action: park}
+	case retried.stage == parked:
+		return b.wait(backOff)
 	}
-	if b.strikes[sequence] == 0 {
-		b.blamed++
-	}
-	b.strikes[sequence]++
-	return b.strikes[sequence]
+	return b.wait(suspect)
 }
 
-func (b *blame) endBackoff() { b.failures, b.blamed = 0, 0 }
-
-// forget drops the strikes up to a sequence.
-func (b *blame) forget(handled uint64) {
-	maps.DeleteFunc(b.strikes, func(sequence uint64, _ int) bool { return sequence <= handled })
+func (b *blame) wait(a action) decision {
+	b.failures++
+	return decision{a, b.failures}
 }

@@ -2,6 +2,7 @@ package pusher
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"time"
 
@@ -62,6 +63,12 @@ func (c *checkpoint) read(ctx context.Context) (*state.Checkpoint, error) {
 func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	// A checkpoint that vanished under a running pusher does not mean "start now" again.
 	c.AwaitsLoad = c.cfg.StartNow && (c.AwaitsLoad || c.Owner == "" && !c.claim.Held)
+	if c.Owner == "" || c.Rewind != nil {
+		c.Run = rand.Text()
+	}
+	if len(c.cfg.SharesGraphWith) == 0 {
+		c.Overlap = ""
+	}
 	known := []bridge.Position{c.sent}
 	if c.Rewind != nil {
 		known = append(known, *c.Rewind, c.Position)
@@ -120,7 +127,7 @@ func (c *checkpoint) mendLoss(ctx context.Context, log *bridge.Log, known []brid
 			c.Position = before
 		}
 		if errors.Is(err, bridge.ErrLost) {
-			c.Rebuilt, c.sent = time.Now().UTC(), bridge.Position{}
+			c.Rebuilt, c.sent, c.Run = time.Now().UTC(), bridge.Position{}, rand.Text()
 		} else if err != nil {
 			return err
 		}
@@ -213,7 +220,7 @@ func (c *checkpoint) confirmLastRequest(ctx context.Context) {
 }
 
 func (c *checkpoint) show(r *report) {
-	r.Checkpoint, r.LastSuccess, r.Warning = c.Position.Sequence, c.accepted, ""
+	r.Checkpoint, r.LastSuccess, r.Warning = c.Position.Sequence, c.accepted, c.Overlap
 	if !c.Rebuilt.IsZero() {
 		r.Warning = "the log was found to be recreated or rolled back at " + c.Rebuilt.Format(time.RFC3339) +
 			"; deletions that were lost with it cannot be rebuilt; sdgate replay ends this warning"

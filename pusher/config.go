@@ -29,8 +29,13 @@ type Config struct {
 	Gzip        bool
 	SigningKeys []string // for Standard Webhooks, each whsec_ and Base64
 
+	// SharesGraphWith names other collections that are written to the same URL and Graph. The
+	// status warns if one of them has a resource that this one sends.
+	SharesGraphWith []string
+
 	// A batch is sent once it has MaxEntries or MaxBytes, or its first entry has waited Wait.
-	// By default that is 100 entries, 1,000,000 bytes and no wait.
+	// By default that is 100 entries, 1,000,000 bytes and no wait. Batches are smaller for as long
+	// as larger ones fail.
 	MaxEntries, MaxBytes int
 	Wait                 time.Duration
 

@@ -16,7 +16,7 @@ const firstPause = 250 * time.Millisecond
 
 func TestBackoffDoublesUpToAMinuteUntilABatchIsAccepted(t *testing.T) {
 	r := newRig(t)
-	down := sdtest.Response{Status: http.StatusBadGateway}
+	down := sdtest.Response{Status: http.StatusServiceUnavailable}
 	r.answer(down)
 	r.put("a=1 b=1")
 	for i, pause := range r.requests(11) {
@@ -53,7 +53,7 @@ func TestAnAnswerThatBlamesNoEntryHoldsTheBatch(t *testing.T) {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			r := newRig(t)
 			r.answer(sdtest.Response{Status: status, Header: c.header})
-			r.put("a=1 b=1")
+			r.put("a=1")
 			r.requests(4)
 			pause, err := r.request()
 			expectPause(t, pause, c.pause)
@@ -61,7 +61,8 @@ func TestAnAnswerThatBlamesNoEntryHoldsTheBatch(t *testing.T) {
 			if strings.Contains(fmt.Sprint(err), "hidden") {
 				t.Errorf("the error shows a query: %v", err)
 			}
-			r.expectSent("!a=1 b=1", "!a=1 b=1", "!a=1 b=1", "!a=1 b=1", "!a=1 b=1")
+			r.expectSent("!a=1", "!a=1", "!a=1", "!a=1", "!a=1")
+			r.expectSuspects()
 			r.expectCheckpoint(0)
 			r.expectParked()
 		})
@@ -158,20 +159,21 @@ func TestAnOutageParksNothingAndIsNotHammered(t *testing.T) {
 		resources int
 		changing  bool
 	}{
-		"a backlog":               {blameNone, 100, false},
-		"a backlog, with ids":     {blameFirst, 100, false},
-		"a busy resource":         {blameNone, 1, true},
-		"busy resources, and ids": {blameFirst, 3, true},
+		"a backlog":                {blameNone, 100, false},
+		"a backlog behind a proxy": {func(sdtest.Batch) sdtest.Response { return sdtest.Response{Status: 502} }, 100, false},
+		"a backlog, with ids":      {blameFirst, 100, false},
+		"a busy resource":          {blameNone, 1, true},
+		"busy resources, and ids":  {blameFirst, 3, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.sub.Respond(c.respond)
 			r.put(numbered(c.resources, "first"))
 			value := "first"
-			for n, paused := 0, time.Duration(0); paused < 10*time.Minute; n++ {
-				paused += r.requests(1)[0]
-				if n > 120 {
-					t.Fatalf("%d requests in %s", n, paused)
+			for n, waited := 0, time.Duration(0); waited < 10*time.Minute; n++ {
+				waited += r.skipWait()
+				if requests := r.sub.Requests(); requests > 100+c.resources {
+					t.Fatalf("%d requests in %s", requests, waited)
 				}
 				if c.changing {
 					value = fmt.Sprint(n)
@@ -182,8 +184,13 @@ func TestAnOutageParksNothingAndIsNotHammered(t *testing.T) {
 			sdtest.Expect(t, "the backlog", r.status().Backlog, uint64(c.resources))
 
 			r.sub.Respond(nil)
+			before := r.sub.Requests()
+			r.elapse()
 			r.catchUp()
 			r.expectParked()
+			if requests := r.sub.Requests() - before; requests > 5 {
+				t.Errorf("catching up took %d requests", requests)
+			}
 			sdtest.Expect(t, "the resources", len(r.sub.State()), c.resources)
 			sdtest.Expect(t, "the value", r.sub.State()[base+"r0"], value)
 		})

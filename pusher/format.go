@@ -1,6 +1,7 @@
 package pusher
 
 import (
+	"context"
 	"math"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -23,7 +24,8 @@ type format interface {
 	// entry encodes one fragment, or says why this format cannot carry it.
 	entry(*bridge.Fragment) ([]byte, error)
 	maxEntries() int
-	request([]*entry) request
+	// request fails only if the log does.
+	request(context.Context, []*entry) (request, error)
 }
 
 type request struct {
@@ -33,10 +35,10 @@ type request struct {
 }
 
 // formats makes each format for a subscriber.
-var formats = map[Format]func(*Config) format{
-	Atom:     func(c *Config) format { return atomFormat{c.URL, c.Collection} },
-	Resource: func(c *Config) format { return resourceFormat{c.URL, c.Graph} },
-	SPARQL:   func(c *Config) format { return sparqlFormat{c.URL, c.Graph} },
+var formats = map[Format]func(*Config, *bridge.Log) format{
+	Atom:     func(c *Config, _ *bridge.Log) format { return atomFormat{c.URL, c.Collection} },
+	Resource: func(c *Config, _ *bridge.Log) format { return resourceFormat{c.URL, c.Graph} },
+	SPARQL:   func(c *Config, _ *bridge.Log) format { return sparqlFormat{c.URL, c.Graph} },
 }
 
 // join returns the encoded entries, with text before and after them.
@@ -74,7 +76,7 @@ func (atomFormat) entry(f *bridge.Fragment) ([]byte, error) { return sdshare.Pus
 
 func (atomFormat) maxEntries() int { return math.MaxInt }
 
-func (a atomFormat) request(entries []*entry) request {
+func (a atomFormat) request(_ context.Context, entries []*entry) (request, error) {
 	open := sdshare.OpenPush(a.collection, entries[len(entries)-1].Fragment)
-	return request{url: a.url, contentType: sdshare.FeedType, body: join(open, entries, sdshare.CloseFeed), hasIDs: true}
+	return request{url: a.url, contentType: sdshare.FeedType, body: join(open, entries, sdshare.CloseFeed), hasIDs: true}, nil
 }

@@ -3,6 +3,7 @@ package pusher
 import (
 	"mime"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,12 +16,16 @@ type verdict int
 
 const (
 	accepted    verdict = iota
-	unavailable         // no entry is to blame
+	unavailable         // nothing in the batch is to blame
+	busy                // most likely the same, but some answer so to a size
+	failed              // with no answer, or one that does not say why; an entry that went alone is the culprit
 	stuck               // the subscriber blames an entry that is not in this batch
-	refused             // some entry may be to blame
-	tooLarge            // a batch of several
+	refused             // the size or some entry is to blame
 	rejected            // the culprit is to blame, or went alone
-	unsendable          // the format cannot carry the culprit, so no request was made
+
+	// For these, no request was made.
+	unsendable // the format cannot carry the culprit
+	oversize   // several entries came to more than MaxBytes
 )
 
 // outcome is what came of a batch.
@@ -28,17 +33,19 @@ type outcome struct {
 	verdict
 	culprit *entry
 	id      string // the entry id in the response, if any
-	size    int    // of the request
 
 	wait time.Duration // from Retry-After
 	err  error
 }
 
+// entryID matches the kinds of IRI that entries go by. It leaves out such as "error:timeout".
+var entryID = regexp.MustCompile(`^(?i:urn:[^:]+:|tag:[^:]+:|https?://).`)
+
 // namedID returns the entry id that a response blames, as the push proposal defines it, or "".
 func namedID(status int, contentType string, body []byte) string {
 	mediaType, _, _ := mime.ParseMediaType(contentType) // a malformed type is not text/plain
 	words := strings.Fields(strings.TrimPrefix(string(body), "\uFEFF"))
-	if status != http.StatusInternalServerError || mediaType != "text/plain" || len(words) != 1 {
+	if status != http.StatusInternalServerError || mediaType != "text/plain" || len(words) != 1 || !entryID.MatchString(words[0]) {
 		return ""
 	}
 	return words[0]
@@ -55,16 +62,30 @@ func judge(status int, id string, entries []*entry) outcome {
 		return outcome{verdict: stuck, id: id}
 	}
 
-	blames := status == http.StatusInternalServerError || status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
-	switch {
-	case status/100 == 2:
-		return outcome{verdict: accepted}
-	case !blames && status != http.StatusRequestEntityTooLarge:
+	switch status {
+	case http.StatusUnauthorized, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired, http.StatusGone:
 		return outcome{verdict: unavailable}
-	case len(entries) == 1:
-		return outcome{verdict: rejected, culprit: entries[0]}
-	case blames:
+	case http.StatusForbidden, http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		return outcome{verdict: busy}
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError:
+		if len(entries) == 1 {
+			return outcome{verdict: rejected, culprit: entries[0]}
+		}
 		return outcome{verdict: refused}
 	}
-	return outcome{verdict: tooLarge}
+	switch status / 100 {
+	case 2:
+		return outcome{verdict: accepted}
+	case 3:
+		return outcome{verdict: unavailable}
+	}
+	return failure(entries)
+}
+
+// failure is the outcome of a request that reached the subscriber, and failed for no known reason.
+func failure(entries []*entry) outcome {
+	if len(entries) == 1 {
+		return outcome{verdict: failed, culprit: entries[0]}
+	}
+	return outcome{verdict: failed}
 }

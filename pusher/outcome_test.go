@@ -14,13 +14,18 @@ func TestNamedID(t *testing.T) {
 		status                  int
 		contentType, body, want string
 	}{
-		{500, "text/plain", "urn:a", "urn:a"},
-		{500, "Text/Plain; charset=UTF-8", "\uFEFF urn:a\r\n", "urn:a"},
+		{500, "text/plain", "urn:x:a", "urn:x:a"},
+		{500, "Text/Plain; charset=UTF-8", "\uFEFF urn:x:a\r\n", "urn:x:a"},
+		{500, "text/plain", "https://example.org/7", "https://example.org/7"},
+		{500, "text/plain", "error\n", ""},
+		{500, "text/plain", "Error:", ""},
+		{500, "text/plain", "error:timeout", ""},
+		{500, "text/plain", `{"error":"urn:x:a"}`, ""},
 		{500, "text/plain", "Internal Server Error", ""},
 		{500, "text/plain", " \n", ""},
-		{500, "text/html", "urn:a", ""},
-		{500, "", "urn:a", ""},
-		{400, "text/plain", "urn:a", ""},
+		{500, "text/html", "urn:x:a", ""},
+		{500, "", "urn:x:a", ""},
+		{400, "text/plain", "urn:x:a", ""},
 		{200, "text/plain", "OK", ""},
 	} {
 		sdtest.Expect(t, fmt.Sprint(c), namedID(c.status, c.contentType, []byte(c.body)), c.want)
@@ -41,10 +46,12 @@ func TestJudge(t *testing.T) {
 		culprit  int
 	}{
 		{[]int{200, 201, 202, 204}, "", 2, accepted, none},
-		{[]int{301, 304, 307, 401, 403, 404, 405, 408, 409, 415, 429, 502, 503, 504}, "", 1, unavailable, none},
-		{[]int{400, 422, 500}, "", 2, refused, none},
+		{[]int{301, 304, 307, 401, 404, 405}, "", 1, unavailable, none},
+		{[]int{403, 429, 503}, "", 1, busy, none},
+		{[]int{408, 409, 415, 502, 504}, "", 2, failed, none},
+		{[]int{408, 409, 415, 502, 504}, "", 1, failed, 0},
+		{[]int{400, 413, 422, 500}, "", 2, refused, none},
 		{[]int{400, 413, 422, 500}, "", 1, rejected, 0},
-		{[]int{413}, "", 2, tooLarge, none},
 		{[]int{500}, sdshare.EntryID(entries[1].Fragment), 2, rejected, 1},
 		{[]int{500}, sdshare.EntryID(entries[1].Fragment), 1, stuck, none},
 	} {

@@ -59,8 +59,8 @@ func randomAnswers(random *rand.Rand) func(sdtest.Batch) sdtest.Response {
 		defer mu.Unlock()
 		some := b.Entries[random.IntN(len(b.Entries))].ID
 		failures := []sdtest.Response{
-			{Status: 500, Body: some}, {Status: 500, Body: "urn:other"}, {Status: 500}, {Status: 400},
-			{Status: 413}, {Status: 429}, {Status: 401}, {Status: 302},
+			{Status: 500, Body: some}, {Status: 500, Body: "urn:other:1"}, {Status: 500}, {Status: 400},
+			{Status: 413}, {Status: 429}, {Status: 401}, {Status: 302}, {Status: 504},
 		}
 		if i := random.IntN(4 * len(failures)); i < len(failures) {
 			return failures[i]

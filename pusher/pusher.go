@@ -78,14 +78,15 @@ func (p *Pusher) Err() error { return p.loop.Err() }
 // Retry has the next round try every parked resource again, and start any backoff anew.
 func (p *Pusher) Retry() { p.loop.Send(worker.Command{Action: worker.Retry}) }
 
-// GiveUp has the next round drop a parked resource, which the subscriber then lacks until it
-// changes again. It reports whether the resource is parked.
+// GiveUp has the next round drop a resource that is parked or suspected, which the subscriber then
+// lacks until it changes again. It reports whether the resource is one of those.
 func (p *Pusher) GiveUp(resource string) bool {
-	parked := slices.ContainsFunc(p.monitor.report.Get().Parked, func(a Parked) bool { return a.Resource == resource })
-	if parked {
+	r := p.monitor.report.Get()
+	known := slices.ContainsFunc(slices.Concat(r.Parked, r.Suspects), func(a Parked) bool { return a.Resource == resource })
+	if known {
 		p.loop.Send(worker.Command{Action: worker.GiveUp, Resource: resource})
 	}
-	return parked
+	return known
 }
 
 // open takes the checkpoint over from whoever had it before.
@@ -102,16 +103,24 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	var givenUp []*state.Parked
+	if p.checkpoint.Owner != "" && p.checkpoint.Rewind == nil { // a replay gives them another chance
+		givenUp, err = p.store.GivenUp(ctx, p.cfg.Subscriber, p.cfg.Collection)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if err := p.checkpoint.take(ctx, log); err != nil {
 		return nil, err
 	}
-	format, start := formats[p.cfg.Format](&p.cfg), p.checkpoint.Position
+	format, start := formats[p.cfg.Format](&p.cfg, log), p.checkpoint.Position
 	s := &session{
 		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor,
-		batcher: batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, withheld: p.checkpoint.Withheld, handled: start, reader: log.Reader(start)},
-		sender:  sender{&p.cfg, format},
-		rejects: rejects{cfg: &p.cfg, store: p.store},
-		size:    newSize(min(p.cfg.MaxEntries, format.maxEntries()), p.cfg.MaxBytes),
+		batcher:  batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, withheld: p.checkpoint.Withheld, handled: start, reader: log.Reader(start)},
+		sender:   sender{&p.cfg, format, p.checkpoint.Run},
+		rejects:  rejects{cfg: &p.cfg, store: p.store},
+		size:     newSize(min(p.cfg.MaxEntries, format.maxEntries())),
+		overlaps: overlaps{&p.cfg, p.conn, map[string]*bridge.Log{}},
 	}
-	return s, s.rejects.load(ctx, parked, log.ID(), start.Sequence)
+	return s, s.rejects.load(ctx, parked, givenUp, bridge.Position{Log: log.ID(), Sequence: start.Sequence})
 }

@@ -8,58 +8,41 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/state"
 )
 
-// maxRejects is how many fragments a pusher goes on without.
-const maxRejects = 1000
-
-var parkedBackoff = retry.Backoff{First: 5 * time.Second, Last: time.Hour}
-
-// stage is how far a rejected fragment has come toward being parked. At first it is only
-// suspected, because a subscriber that is down rejects everything.
-type stage int
-
 const (
-	notRejected stage = iota
-	suspected
-	lastTry // the subscriber has accepted something else since
-	parked  // it is stored, so the checkpoint may pass it
+	// maxRejects is how many fragments a pusher goes on without.
+	maxRejects = 1000
+	// manySuspects is how many are worth reading again, to be sent in batches.
+	manySuspects = 10
 )
-
-// reject is a fragment that the pusher has gone on without.
-type reject struct {
-	*state.Parked
-	stage stage
-	tries int
-	due   time.Time // of a parked one
-}
-
-func (r *reject) postpone() {
-	r.tries++
-	r.due = time.Now().Add(parkedBackoff.After(r.tries))
-}
-
-func (r *reject) isDueParked(now time.Time) bool { return r.stage == parked && !r.due.After(now) }
 
 // rejects is the set of them, and decides when each is tried again.
 type rejects struct {
 	cfg   *Config
 	store *state.Store
 
-	byKey       map[bridge.Key]*reject
+	byKey   map[bridge.Key]*reject
+	blocker *reject                        // one that failed and is not set aside, so that delivery waits at it
+	givenUp map[bridge.Key]bridge.Position // which may be read again, until the checkpoint has passed them
+
 	suspectsDue time.Time // when to try a suspect though nothing else has been accepted
-	hadTurn     bool      // a parked one was tried since the last batch
+	hadTurn     bool      // one was tried since the last batch
 }
 
-// load takes in the parked records. One that lies ahead of the checkpoint is dropped,
+// load takes in the stored records. A parked one that lies ahead of the checkpoint is dropped,
 // because its fragment is about to be read again.
-func (rs *rejects) load(ctx context.Context, records []*state.Parked, log string, checkpoint uint64) error {
-	rs.byKey = map[bridge.Key]*reject{}
+func (rs *rejects) load(ctx context.Context, records, givenUp []*state.Parked, checkpoint bridge.Position) error {
+	rs.byKey, rs.givenUp = map[bridge.Key]*reject{}, map[bridge.Key]bridge.Position{}
+	for _, record := range givenUp {
+		if record.Position.Sequence > checkpoint.Sequence {
+			rs.givenUp[record.Key] = record.Position
+		}
+	}
 	slices.SortFunc(records, func(a, b *state.Parked) int { return cmp.Compare(b.Position.Sequence, a.Position.Sequence) })
 	for _, record := range records {
-		if record.Position.Log == log && record.Position.Sequence <= checkpoint && rs.byKey[record.Key] == nil {
+		if record.Position.Log == checkpoint.Log && record.Position.Sequence <= checkpoint.Sequence && rs.byKey[record.Key] == nil {
 			rs.byKey[record.Key] = &reject{Parked: record, stage: parked}
 		} else if err := rs.store.RemoveParked(ctx, rs.cfg.Subscriber, rs.cfg.Collection, record); err != nil {
 			return err
@@ -68,18 +51,33 @@ func (rs *rejects) load(ctx context.Context, records []*state.Parked, log string
 	return nil
 }
 
-func (rs *rejects) hasRoom() bool { return !rs.cfg.Block && len(rs.byKey) < maxRejects }
+func (rs *rejects) room() room {
+	switch {
+	case rs.cfg.Block || len(rs.byKey) >= maxRejects:
+		return roomFull
+	case len(rs.byKey) == 0:
+		return roomEmpty
+	}
+	return roomLeft
+}
 
 // add returns the reject for an outcome's culprit, which may be known already.
 func (rs *rejects) add(o outcome) *reject {
-	e := o.culprit
-	r := rs.byKey[e.Key()]
-	if r == nil {
-		r = &reject{Parked: &state.Parked{Key: e.Key(), Resource: e.Identifiers[0].IRI, Position: e.Position, Live: !e.Deleted, Since: time.Now().UTC()}}
-		rs.byKey[r.Key] = r
+	key := o.culprit.Key()
+	if rs.byKey[key] == nil {
+		rs.byKey[key], rs.blocker = newReject(o), nil
 	}
-	r.Reason = o.err.Error()
-	return r
+	rs.byKey[key].Reason = o.err.Error()
+	return rs.byKey[key]
+}
+
+// waitAt notes the culprit of a batch that will be sent again.
+func (rs *rejects) waitAt(o outcome) {
+	r := newReject(o)
+	if rs.blocker != nil && rs.blocker.Key == r.Key {
+		r.Since = rs.blocker.Since
+	}
+	rs.blocker = r
 }
 
 func (rs *rejects) suspect(r *reject, wait time.Duration) {
@@ -103,34 +101,57 @@ func (rs *rejects) park(ctx context.Context, r *reject) error {
 // remove forgets a fragment that has been accepted, replaced or given up.
 func (rs *rejects) remove(ctx context.Context, r *reject) error {
 	delete(rs.byKey, r.Key)
+	if r.stage != parked {
+		return nil
+	}
 	return rs.store.RemoveParked(ctx, rs.cfg.Subscriber, rs.cfg.Collection, r.Parked)
 }
 
-// holds reports whether a fragment from the log is among the rejects. If it replaces one, that
-// one is removed. The checkpoint has yet to pass the newer state, so nothing is lost.
+// holds reports whether a fragment from the log must stay out of batches. If it replaces a parked
+// one, that one is removed. The checkpoint has yet to pass the newer state, so nothing is lost.
 func (rs *rejects) holds(ctx context.Context, f *bridge.Fragment) (bool, error) {
-	if len(rs.byKey) == 0 {
+	if len(rs.byKey)+len(rs.givenUp) == 0 {
 		return false, nil // which spares hashing its identifiers
 	}
-	r := rs.byKey[f.Key()]
-	if r == nil || r.Position.Sequence >= f.Position.Sequence {
+	key := f.Key()
+	switch r, dropped := rs.byKey[key], rs.givenUp[key]; {
+	case dropped.Sequence == f.Position.Sequence && dropped.Logged.Equal(f.Position.Logged):
+		return true, nil
+	case r == nil || r.Position.Sequence >= f.Position.Sequence:
 		return r != nil, nil
+	case r.stage == parked:
+		return false, rs.remove(ctx, r)
+	default:
+		r.renew(f)
+		return true, nil
 	}
-	return false, rs.remove(ctx, r)
+}
+
+// all returns them in the log's order, with the blocker.
+func (rs *rejects) all() []*reject {
+	all := slices.Collect(maps.Values(rs.byKey))
+	if rs.blocker != nil {
+		all = append(all, rs.blocker)
+	}
+	slices.SortFunc(all, func(a, b *reject) int { return cmp.Compare(a.Position.Sequence, b.Position.Sequence) })
+	return all
 }
 
 func (rs *rejects) giveUp(ctx context.Context, resource string) error {
-	for _, r := range rs.byKey {
-		if r.stage != parked || r.Resource != resource {
+	for _, r := range rs.all() {
+		if r.Resource != resource {
 			continue
 		}
 		if err := rs.store.SaveGivenUp(ctx, rs.cfg.Subscriber, rs.cfg.Collection, *r.Parked); err != nil {
 			return err
 		}
-		if err := rs.remove(ctx, r); err != nil {
+		rs.givenUp[r.Key] = r.Position
+		if r == rs.blocker {
+			rs.blocker = nil
+		} else if err := rs.remove(ctx, r); err != nil {
 			return err
 		}
-		rs.cfg.Logger.Warn("gave up on a parked resource, as asked", "resource", r.Resource, "error", r.Reason)
+		rs.cfg.Logger.Warn("gave up on a rejected resource, as asked", "resource", r.Resource, "error", r.Reason)
 	}
 	return nil
 }
@@ -142,45 +163,76 @@ func (rs *rejects) retryNow() {
 	}
 }
 
-func (rs *rejects) subscriberWorks() { rs.restage(suspected, lastTry) }
+func (rs *rejects) subscriberWorks() {
+	rs.blocker = nil
+	for _, r := range rs.byKey {
+		r.renewals = 0
+		switch r.stage {
+		case suspected:
+			r.stage = lastTry
+		case renewed:
+			r.due = time.Time{}
+		case lastTry, parked:
+		}
+	}
+}
 
-// subscriberFailed takes in a failure that blames no entry, with the fragment that was being
+// subscriberFailed takes in a failure that is no rejection, with the fragment that was being
 // tried again, if any.
 func (rs *rejects) subscriberFailed(retried *reject) {
 	if retried != nil && retried.stage == parked {
 		retried.postpone() // it may be what makes the subscriber hang
 	}
-	rs.restage(lastTry, suspected)
-}
-
-func (rs *rejects) restage(from, to stage) {
 	for _, r := range rs.byKey {
-		if r.stage == from {
-			r.stage = to
+		if r.stage == lastTry {
+			r.stage = suspected
 		}
 	}
 }
 
-// beforeBatch returns a fragment to try before the next batch, or nil. Parked ones take turns
-// with batches, so that a thousand of them hold up nothing.
-func (rs *rejects) beforeBatch(now time.Time) *reject {
-	r := rs.first(func(r *reject) bool { return r.stage == lastTry })
-	if r == nil && !rs.hadTurn {
-		r = rs.first(func(r *reject) bool { return r.isDueParked(now) })
-		rs.hadTurn = r != nil
+// release forgets the suspects if they make up much of the log up to handled, and then returns
+// where to read them again. That is for when an outage has ended, and they were its victims.
+func (rs *rejects) release(handled bridge.Position) (from bridge.Position, released bool) {
+	from, suspects := rs.beforeSuspects(handled), uint64(0)
+	for _, r := range rs.byKey {
+		if r.stage != parked {
+			suspects++
+		}
 	}
+	if suspects < manySuspects || handled.Sequence-from.Sequence > manySuspects*suspects {
+		return handled, false
+	}
+	maps.DeleteFunc(rs.byKey, func(_ bridge.Key, r *reject) bool { return r.stage != parked })
+	return from, true
+}
+
+// beforeBatch returns a fragment to try before the next batch, or nil. They take turns with
+// batches, so that a thousand of them hold up nothing.
+func (rs *rejects) beforeBatch(now time.Time) *reject {
+	if rs.hadTurn {
+		return nil
+	}
+	r := cmp.Or(
+		rs.first(func(r *reject) bool { return r.stage != parked && r.isDue(now) }),
+		rs.first(func(r *reject) bool { return r.isDue(now) }))
+	if r == nil && rs.room() == roomFull {
+		r = rs.dueSuspect(now) // the next batch may never be accepted
+	}
+	rs.hadTurn = r != nil
 	return r
 }
 
 // dueSuspect returns a suspect to try when there is nothing else to send, or nil.
 func (rs *rejects) dueSuspect(now time.Time) *reject {
-	return rs.first(func(r *reject) bool { return r.stage != parked && !rs.suspectsDue.After(now) })
+	return rs.first(func(r *reject) bool { return r.stage == suspected && !rs.suspectsDue.After(now) })
 }
 
-func (rs *rejects) hasSuspect() bool { return rs.dueSuspect(rs.suspectsDue) != nil }
+func (rs *rejects) hasSuspect() bool {
+	return rs.first(func(r *reject) bool { return r.stage != parked }) != nil
+}
 
 func (rs *rejects) anyDue(now time.Time) bool {
-	return rs.dueSuspect(now) != nil || rs.first(func(r *reject) bool { return r.isDueParked(now) }) != nil
+	return rs.dueSuspect(now) != nil || rs.first(func(r *reject) bool { return r.isDue(now) }) != nil
 }
 
 // first returns the least tried of those that match, and of those the oldest.
@@ -204,14 +256,16 @@ func (rs *rejects) beforeSuspects(handled bridge.Position) bridge.Position {
 }
 
 func (rs *rejects) show(to *report) {
-	to.Parked, to.suspects = nil, bridge.Backlog{}
-	byPosition := func(a, b *reject) int { return cmp.Compare(a.Position.Sequence, b.Position.Sequence) }
-	for _, r := range slices.SortedFunc(maps.Values(rs.byKey), byPosition) {
+	to.Parked, to.Suspects, to.passed = nil, nil, bridge.Backlog{}
+	for _, r := range rs.all() {
 		if r.stage == parked {
-			to.Parked = append(to.Parked, Parked{r.Resource, r.Reason, r.Since, r.due.UTC()})
-		} else if r.Position.Sequence <= to.handled.Sequence {
-			to.suspects = bridge.Backlog{Count: to.suspects.Count + 1, Oldest: cmp.Or(to.suspects.Oldest, r.Position.Logged)}
+			to.Parked = append(to.Parked, r.status(r.due))
+			continue
+		}
+		to.Suspects = append(to.Suspects, r.status(to.NextRetry))
+		if r != rs.blocker && r.Position.Sequence <= to.handled.Sequence {
+			to.passed = bridge.Backlog{Count: to.passed.Count + 1, Oldest: cmp.Or(to.passed.Oldest, r.Position.Logged)}
 		}
 	}
-	to.ParkedCount = len(to.Parked)
+	to.ParkedCount, to.SuspectCount = len(to.Parked), len(to.Suspects)
 }

@@ -89,12 +89,11 @@ func TestHalvingFindsAnEntryThatIsNotNamed(t *testing.T) {
 			r.expectSent("!a=1 b=1 c=bad d=1", "a=1 b=1", "!c=bad d=1", "!c=bad", "!c=bad", "!c=bad", "d=1", "!c=bad")
 			r.expectParked("c")
 
-			r.restart(func(c *Config) { c.Subscriber = "another" })
-			r.put("e=1 f=1 g=1 h=1 i=1 j=1 k=1 l=1")
+			r.put(numbered(226, "1"))
 			r.catchUp()
 			batches := r.sub.Batches()
-			if last := batches[len(batches)-1]; len(last.Entries) != 8 {
-				t.Errorf("after the search a batch has %d entries, want all 8", len(last.Entries))
+			if last := batches[len(batches)-1]; len(last.Entries) != 100 {
+				t.Errorf("after the search a batch has %d entries, want 100 again", len(last.Entries))
 			}
 		})
 	}

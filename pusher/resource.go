@@ -2,6 +2,7 @@ package pusher
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/url"
 	"strings"
@@ -28,7 +29,7 @@ func (resourceFormat) entry(f *bridge.Fragment) ([]byte, error) {
 	return bytes.ReplaceAll(rdf.AppendNTriples(nil, statements, labelsOf(f)), []byte("\n"), []byte("\r\n")), nil
 }
 
-func (r resourceFormat) request(entries []*entry) request {
+func (r resourceFormat) request(_ context.Context, entries []*entry) (request, error) {
 	address, _, _ := strings.Cut(r.url, "#")
 	if strings.Contains(address, "?") {
 		address += "&"
@@ -36,5 +37,5 @@ func (r resourceFormat) request(entries []*entry) request {
 		address += "?"
 	}
 	address += "resource=" + url.QueryEscape(entries[0].Identifiers[0].IRI) + "&graph=" + url.QueryEscape(r.graph)
-	return request{url: address, contentType: sdshare.NTriplesType + "; charset=utf-8", body: entries[0].encoded}
+	return request{url: address, contentType: sdshare.NTriplesType + "; charset=utf-8", body: entries[0].encoded}, nil
 }

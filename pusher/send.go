@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/net/html"
 
@@ -26,6 +28,7 @@ const (
 type sender struct {
 	cfg    *Config
 	format format
+	run    string // as in the checkpoint
 }
 
 // response is an answer with the start of its body.
@@ -35,19 +38,23 @@ type response struct {
 	body   []byte
 }
 
-// send makes one request, and returns what came of it.
-func (s sender) send(ctx context.Context, entries []*entry) outcome {
+// send makes one request, and returns what came of it. Its error is the log's.
+func (s sender) send(ctx context.Context, entries []*entry) (outcome, error) {
 	if unfit := entries[0].unfit; unfit != nil {
-		return outcome{verdict: unsendable, culprit: entries[0], err: unfit}
+		return outcome{verdict: unsendable, culprit: entries[0], err: unfit}, nil
 	}
-	r := s.format.request(entries)
-	resp, err := s.post(ctx, r, entries)
+	r, err := s.format.request(ctx, entries)
+	if err != nil || len(entries) > 1 && len(r.body) > s.cfg.MaxBytes {
+		return outcome{verdict: oversize}, err
+	}
+
+	var connected atomic.Bool
+	resp, err := s.post(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}), r, entries)
 	if err != nil {
-		cause := s.cfg.Redact(httpclient.Cause(err).Error())
-		if errors.Is(err, context.DeadlineExceeded) {
-			cause = fmt.Sprintf("no complete answer within %s (timeout)", s.cfg.Timeout)
-		}
-		return outcome{verdict: unavailable, err: fmt.Errorf("POST %s: %s", iri.Public(s.cfg.URL), cause)}
+		return s.unanswered(err, connected.Load(), entries), nil
 	}
 
 	id := ""
@@ -55,10 +62,23 @@ func (s sender) send(ctx context.Context, entries []*entry) outcome {
 		id = namedID(resp.status, resp.header.Get("Content-Type"), resp.body)
 	}
 	o := judge(resp.status, id, entries)
-	o.size = len(r.body)
 	if o.verdict != accepted {
 		o.wait, o.err = retry.Asked(resp.header), s.describe(resp)
 	}
+	return o, nil
+}
+
+func (s sender) unanswered(err error, connected bool, entries []*entry) outcome {
+	o := outcome{verdict: unavailable}
+	if connected && !errors.Is(err, httpclient.ErrToken) {
+		o = failure(entries)
+	}
+	cause := s.cfg.Redact(httpclient.Cause(err).Error())
+	if errors.Is(err, context.DeadlineExceeded) {
+		cause = fmt.Sprintf("no complete answer within %s (timeout)", s.cfg.Timeout)
+		s.cfg.Client.CloseIdleConnections() // a caller's own client may keep the dead one
+	}
+	o.err = fmt.Errorf("POST %s: %s", iri.Public(s.cfg.URL), cause)
 	return o
 }
 

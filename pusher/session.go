@@ -1,6 +1,7 @@
 package pusher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ type session struct {
 	size       size
 	blame      blame
 	rejects    rejects
+	overlaps   overlaps
 	checkpoint *checkpoint
 	monitor    *monitor
 
@@ -51,16 +53,18 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	if len(b.entries) > 0 {
 		s.publish(0)
 		s.checkpoint.sending(b.entries)
-		o := s.sender.send(ctx, b.entries)
-		if ctx.Err() != nil {
-			return 0, ctx.Err()
+		o, err := s.sender.send(ctx, b.entries)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return 0, err
 		}
 		s.monitor.count(o, len(b.entries))
-		pause, err = s.act(ctx, b, o, s.blame.decide(o, b.stage(), s.rejects.hasRoom()))
+		pause, err = s.act(ctx, b, o, s.blame.decide(o, b.retry, s.rejects.room()))
 		if err != nil {
 			return 0, err
 		}
-		s.size = s.size.after(b, o, s.batcher.handled.Sequence)
+		if b.retry == nil {
+			s.size = s.size.after(b.entries, o.verdict, s.blame.failures, s.batcher.handled.Sequence)
+		}
 	}
 
 	// Only now may the checkpoint pass it.
@@ -88,7 +92,7 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	if r := s.rejects.beforeBatch(time.Now()); r != nil {
 		return s.retry(ctx, r)
 	}
-	ready, err := s.batcher.fill(ctx, s.size, &s.rejects)
+	ready, err := s.batcher.fill(ctx, s.size.entries, &s.rejects)
 	s.rejects.hadTurn = false
 	switch {
 	case err != nil:
@@ -98,6 +102,7 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	case len(s.batcher.queue.entries) > 0:
 		return batch{}, nil
 	}
+	s.rejects.blocker = nil
 	if len(s.rejects.byKey) == 0 {
 		s.idle, s.batcher.synced = true, s.batcher.handled.Sequence
 	}
@@ -111,13 +116,20 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	return batch{}, nil
 }
 
-// retry returns a rejected fragment as a batch, unless a newer state has replaced it.
+// retry returns a rejected fragment as a batch, or nothing if it is gone from the log.
 func (s *session) retry(ctx context.Context, r *reject) (batch, error) {
 	f, err := s.log.Get(ctx, r.Key)
 	if err != nil {
 		return batch{}, err
 	}
+	if f != nil && f.Position.Sequence > r.Position.Sequence && r.stage != parked {
+		r.renew(f)
+		s.batcher.reread() // the queue may hold what that state replaces
+	}
 	if f != nil && f.Position.Sequence == r.Position.Sequence {
+		if r.stage == lastTry {
+			r.lastTries++
+		}
 		return batch{entries: []*entry{s.batcher.encode(f)}, retry: r}, nil
 	}
 	// Get finds nothing in a log that was made again, either.
@@ -139,42 +151,62 @@ func (s *session) act(ctx context.Context, b batch, o outcome, d decision) (paus
 	case pass:
 		return 0, s.accept(ctx, b)
 	case park:
-		if b.retry == nil {
-			s.batcher.pass()
-		}
+		s.goOnWithout(b)
 		return o.wait, s.rejects.park(ctx, s.rejects.add(o))
 	case suspect:
-		s.rejects.suspect(s.rejects.add(o), d.backoff())
-	case backOff:
-		s.rejects.subscriberFailed(b.retry)
-		pause = d.backoff()
-	case resend, block:
-		pause = d.backoff()
+		s.goOnWithout(b)
+		s.rejects.suspect(s.rejects.add(o), backoff(s.blame.failures))
+	case resend, backOff, block:
+		s.batcher.reread()
+		if b.retry == nil && o.culprit != nil {
+			s.rejects.waitAt(o)
+		}
 	}
-	s.monitor.failure = s.explain(ctx, o, d.action == block)
-	if b.retry == nil || o.culprit == nil {
+	if d.action == backOff || o.verdict == failed {
+		s.rejects.subscriberFailed(b.retry)
+	}
+	if o.verdict != oversize {
+		s.monitor.failure = s.explain(ctx, o, d.action == block)
+	}
+	return max(backoff(d.pause), o.wait), nil
+}
+
+// goOnWithout moves on from a batch whose culprit is being set aside.
+func (s *session) goOnWithout(b batch) {
+	switch {
+	case b.retry != nil:
+	case len(b.entries) == 1:
+		s.batcher.pass()
+	default:
 		s.batcher.reread()
 	}
-	return max(pause, o.wait), nil
 }
 
 func (s *session) accept(ctx context.Context, b batch) error {
 	s.monitor.failure, s.checkpoint.accepted = nil, time.Now().UTC()
+	if s.checkpoint.Overlap == "" {
+		s.checkpoint.Overlap = s.overlaps.find(ctx, b.entries)
+	}
 	s.rejects.subscriberWorks()
 	if b.retry == nil {
 		s.batcher.pass()
-		s.blame.forget(s.batcher.handled.Sequence)
 		return nil
+	}
+	if err := s.rejects.remove(ctx, b.retry); err != nil {
+		return err
 	}
 	if b.retry.stage == parked {
 		s.cfg.Logger.Info("parked resource was accepted", "resource", b.retry.Resource)
+	} else if from, released := s.rejects.release(s.batcher.handled); released {
+		s.size, s.batcher.handled = newSize(s.size.ceiling), from
+		s.batcher.reread()
 	}
-	return s.rejects.remove(ctx, b.retry)
+	return nil
 }
 
 // explain words a failed request for an operator.
 func (s *session) explain(ctx context.Context, o outcome, blocked bool) error {
-	if o.culprit != nil {
+	if o.culprit != nil && o.verdict != failed {
 		err := fmt.Errorf("%.200q is rejected: %w", o.culprit.Identifiers[0].IRI, o.err)
 		switch {
 		case !blocked:
@@ -199,10 +231,11 @@ func (s *session) explain(ctx context.Context, o outcome, blocked bool) error {
 }
 
 func (s *session) Do(ctx context.Context, c worker.Command) error {
+	s.blame.failures = 0
 	if c.Action == worker.GiveUp {
+		s.batcher.reread()
 		return s.rejects.giveUp(ctx, c.Resource)
 	}
-	s.blame.endBackoff()
 	s.rejects.retryNow()
 	s.checkpoint.refreshed = time.Time{} // a replay may have been asked for
 	return nil

@@ -182,6 +182,34 @@ func (r *rig) elapse() {
 	}
 }
 
+// skipWait runs a round, and then acts as if its pause had passed. After a round with no pause
+// and no request, that is the wait for the next reject to be due.
+func (r *rig) skipWait() time.Duration {
+	before := r.sub.Requests()
+	wait, _ := r.Push(r.t.Context()) // its error is the subscriber's
+	rs := &(*r.session).rejects
+	if wait == 0 && r.sub.Requests() == before {
+		wait = time.Hour
+		for _, a := range rs.byKey {
+			wait = max(0, min(wait, time.Until(map[bool]time.Time{true: rs.suspectsDue, false: a.due}[a.stage == suspected])))
+		}
+	}
+	rs.suspectsDue = rs.suspectsDue.Add(-wait)
+	for _, a := range rs.byKey {
+		a.due = a.due.Add(-wait)
+	}
+	return wait
+}
+
+func (r *rig) expectSuspects(want ...string) {
+	r.t.Helper()
+	var shown []string
+	for _, p := range r.status().Suspects {
+		shown = append(shown, strings.TrimPrefix(p.Resource, base))
+	}
+	sdtest.Expect(r.t, "the suspects", shown, want)
+}
+
 func (r *rig) status() Status { return r.Status(r.t.Context()) }
 
 func (r *rig) checkpoint() *state.Checkpoint {

@@ -2,6 +2,7 @@ package pusher
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -162,7 +163,7 @@ func checkRemovable(resources []string, statements []rdf.Statement) error {
 
 // request removes every resource with one operation, whose matches are all found before any
 // is removed, and then inserts the new statements.
-func (s sparqlFormat) request(entries []*entry) request {
+func (s sparqlFormat) request(_ context.Context, entries []*entry) (request, error) {
 	before, after := s.anchoring(entries)
 	update := append(s.removal(entries), before...)
 	var ground [][]byte
@@ -174,7 +175,7 @@ func (s sparqlFormat) request(entries []*entry) request {
 	for lines := range slices.Chunk(ground, maxInsert) {
 		update = fmt.Appendf(update, then+"INSERT DATA { GRAPH <%s> {\n%s} }", s.graph, bytes.Join(lines, nil))
 	}
-	return request{url: s.url, contentType: "application/sparql-update", body: append(update, after...)}
+	return request{url: s.url, contentType: "application/sparql-update", body: append(update, after...)}, nil
 }
 
 func (s sparqlFormat) removal(entries []*entry) []byte {

@@ -45,11 +45,16 @@ type Status struct {
 	ParkedCount int      `json:"parkedCount"`
 	Parked      []Parked `json:"parked,omitempty"`
 
+	// Suspects failed at their last try, but may be innocent, since the subscriber has not been
+	// seen to accept others meanwhile. They count in the backlog.
+	SuspectCount int      `json:"suspectCount"`
+	Suspects     []Parked `json:"suspects,omitempty"`
+
 	// Warning says what the subscriber may lack.
 	Warning string `json:"warning,omitempty"`
 }
 
-// Parked is a resource that the subscriber rejects while it accepts others.
+// Parked is a resource that the subscriber rejects while it accepts others, or a suspect.
 type Parked struct {
 	Resource  string    `json:"resource"`
 	Reason    string    `json:"reason"`
@@ -60,11 +65,11 @@ type Parked struct {
 // report is the status as the last round left it, with what is needed to bring it up to date.
 type report struct {
 	Status
-	log      *bridge.Log
-	handled  bridge.Position
-	suspects bridge.Backlog // those at or before handled
-	ahead    bridge.Backlog // all after it, as the reader knew at read
-	read     time.Time
+	log     *bridge.Log
+	handled bridge.Position
+	passed  bridge.Backlog // the suspects at or before handled
+	ahead   bridge.Backlog // all after it, as the reader knew at read
+	read    time.Time
 	// unchanged, if it is set, is open for as long as ahead stays true.
 	unchanged <-chan struct{}
 }
@@ -95,7 +100,7 @@ func (m *monitor) status(ctx context.Context) Status {
 			r.ahead = ahead
 		}
 	}
-	r.Backlog, r.Oldest = r.suspects.Count+r.ahead.Count, cmp.Or(r.suspects.Oldest, r.ahead.Oldest)
+	r.Backlog, r.Oldest = r.passed.Count+r.ahead.Count, cmp.Or(r.passed.Oldest, r.ahead.Oldest)
 	r.State = cmp.Or(r.State, Starting)
 	if r.State == Current && r.Backlog > 0 {
 		r.State = Sending
@@ -106,7 +111,7 @@ func (m *monitor) status(ctx context.Context) Status {
 func (m *monitor) count(o outcome, entries int) {
 	m.report.Update(func(r *report) {
 		switch o.verdict {
-		case unsendable:
+		case unsendable, oversize:
 		case accepted:
 			r.Requests, r.Delivered = r.Requests+1, r.Delivered+entries
 		default:

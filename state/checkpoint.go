@@ -34,6 +34,11 @@ type Checkpoint struct {
 	Withheld uint64 `json:"withheld,omitempty"`
 	// Missed is the time of the last deletion that left the log before the subscriber had it.
 	Missed time.Time `json:"missed,omitzero"`
+
+	// Run changes whenever fragments are to be sent again, which tells that from a retry.
+	Run string `json:"run,omitempty"`
+	// Overlap warns of a resource that another collection writes to the same graph.
+	Overlap string `json:"overlap,omitempty"`
 }
 
 // SameRevision reports whether nothing was stored between the reading of two checkpoints.
@@ -101,7 +106,7 @@ func (s *Store) RemoveParked(ctx context.Context, subscriber, collection string,
 	return s.remove(ctx, parkedPath(subscriber, collection, p), p)
 }
 
-// GivenUp returns the parked fragments that an operator has dropped, the last of each resource.
+// GivenUp returns the rejected fragments that an operator has dropped, the last of each resource.
 func (s *Store) GivenUp(ctx context.Context, subscriber, collection string) ([]*Parked, error) {
 	return list[Parked](ctx, s, path{"givenup", subscriber, collection})
 }

@@ -23,7 +23,7 @@ type commands struct {
 	Replay  replayCommand  `cmd:"" help:"Send a subscriber its collections again."`
 	Resync  resyncCommand  `cmd:"" help:"Compare a collection with a new snapshot, and push what differs."`
 	Retry   retryCommand   `cmd:"" help:"Try a subscriber or a source again now, with all that is parked or failing."`
-	GiveUp  giveUpCommand  `cmd:"" help:"Drop one parked or failing resource."`
+	GiveUp  giveUpCommand  `cmd:"" help:"Drop one parked, suspected or failing resource."`
 	Remove  removeCommand  `cmd:"" help:"Delete what is stored for a subscriber or collection that is no longer configured."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -124,6 +124,10 @@ func (r *report) delivery(t *table, d gateway.DeliveryStatus) {
 		r.note(name, r.retrying(p.Resource+" is parked: "+p.Reason, p.NextRetry))
 	}
 	r.noteRest(name, d.ParkedCount)
+	for _, p := range d.Suspects[:min(len(d.Suspects), maxListed)] {
+		r.note(name, p.Resource+" is suspected, and can be given up: "+p.Reason)
+	}
+	r.noteRest(name, d.SuspectCount)
 
 	state := string(d.State)
 	if began, known := r.began[name]; d.Backlog == 0 {

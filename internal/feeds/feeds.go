@@ -142,15 +142,6 @@ func (q *request) collectionFeed() error {
 	return nil
 }
 
-// dateOf returns when a log was last written. A client may ask for what has come since, so
-// for an empty log it lies before anything that can.
-func dateOf(end bridge.Position) time.Time {
-	if end.Logged.IsZero() {
-		return time.Now().Add(-inFlight)
-	}
-	return end.Logged
-}
-
 func writeFeed(w http.ResponseWriter, feed *sdshare.Feed) {
 	w.Header().Set("Content-Type", sdshare.FeedType)
 	_, _ = w.Write(feed.Bytes()) // the client has left

@@ -9,7 +9,6 @@ import (
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/sdshare"
-	"github.com/sdgate/sdgate/internal/xtm"
 )
 
 const pageSize = 500
@@ -22,7 +21,7 @@ func (q *request) fragmentsFeed() error {
 		http.Error(q.w, err.Error(), http.StatusBadRequest)
 		return nil
 	}
-	end, err := q.log.End(q.ctx)
+	end, err := q.endFor(walk)
 	if err != nil {
 		return err
 	}
@@ -36,7 +35,7 @@ func (q *request) fragmentsFeed() error {
 		walk.began = end.Sequence
 	}
 	feed := newFeed(q.r, q.log.ID()+":fragments", "Changes to "+q.name, dateOf(end))
-	if err := q.fillPage(feed, walk); err != nil {
+	if err := q.fillPage(feed, walk, end); err != nil {
 		return err
 	}
 	// The horizon may have moved while the page was read.
@@ -55,6 +54,16 @@ func (q *request) fragmentsFeed() error {
 	return nil
 }
 
+// endFor returns the log's end, which is sealed unless the page is one from the middle of a walk.
+func (q *request) endFor(w walk) (bridge.Position, error) {
+	if w.after.Log != "" {
+		if ahead, err := q.log.Backlog(q.ctx, w.after); err == nil && ahead.Count > 2*pageSize {
+			return q.log.End(q.ctx)
+		}
+	}
+	return q.sealedEnd()
+}
+
 // refusePastHorizon answers a client that may have missed deletions, and reports whether it did.
 func (q *request) refusePastHorizon(w walk) (bool, error) {
 	gaps, err := q.log.Gaps(q.ctx)
@@ -69,7 +78,7 @@ func (q *request) refusePastHorizon(w walk) (bool, error) {
 }
 
 // fillPage is over before the page is sent, so that a slow client holds up no other.
-func (q *request) fillPage(feed *sdshare.Feed, w walk) error {
+func (q *request) fillPage(feed *sdshare.Feed, w walk, end bridge.Position) error {
 	if err := q.pages.Acquire(q.ctx, 1); err != nil {
 		return err
 	}
@@ -81,7 +90,7 @@ func (q *request) fillPage(feed *sdshare.Feed, w walk) error {
 	defer reader.Close()
 	for n := 0; ; n++ {
 		f, err := reader.Next(q.ctx, 0)
-		if f == nil {
+		if f == nil || !f.Position.Logged.Before(openSecond(end)) {
 			return err
 		}
 		// A page has one prefix.
@@ -90,7 +99,7 @@ func (q *request) fillPage(feed *sdshare.Feed, w walk) error {
 			return nil
 		}
 		f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool { return former.Until <= w.synced })
-		feed.AddChange(f, "fragments/"+f.Key().String())
+		feed.AddChange(f, fragmentLinks(f))
 		feed.Prefix, w.after = f.Prefix, f.Position
 	}
 }
@@ -108,49 +117,4 @@ func (q *request) findStart(w *walk) (err error) {
 	}
 	w.synced = w.after.Sequence
 	return err
-}
-
-// fragment serves a resource as it is now.
-func (q *request) fragment() (err error) {
-	var f *bridge.Fragment
-	if key := (bridge.Key{}); key.UnmarshalText([]byte(q.r.PathValue("key"))) == nil {
-		f, err = q.log.Get(q.ctx, key)
-		if err != nil {
-			return err
-		}
-	}
-	if f == nil {
-		http.Error(q.w, "no such fragment; if it was listed, its identifiers have changed, and it is listed again", http.StatusNotFound)
-		return nil
-	}
-	if negotiate(q.w, q.r, aliasesOf(f.MediaType)...) == "" || !isModified(q.w, q.r, token(f.Position)) {
-		return nil
-	}
-	q.w.Header().Set("Content-Type", withCharset(f.MediaType))
-	body := sdshare.PulledBody(f)
-	if len(body) == 0 && sdshare.SyntaxOf(f.MediaType).IsXML() {
-		q.w.WriteHeader(http.StatusNoContent) // XML of an unknown kind has no empty document
-	}
-	_, _ = q.w.Write(body) // the client has left
-	return nil
-}
-
-// aliasesOf returns the types by which a client may ask for one.
-func aliasesOf(mediaType string) []string {
-	switch syntax := sdshare.SyntaxOf(mediaType); {
-	case syntax == sdshare.NTriples:
-		return []string{sdshare.NTriplesType, "application/n-triples"}
-	case mediaType == sdshare.XTMType:
-		return []string{sdshare.XTMVersionType(xtm.V10), sdshare.XTMVersionType(xtm.V20), sdshare.XTMVersionType(xtm.V21), "application/xml"}
-	case syntax.IsXML():
-		return []string{mediaType, "application/xml"}
-	}
-	return []string{mediaType}
-}
-
-func withCharset(mediaType string) string {
-	if sdshare.SyntaxOf(mediaType) == sdshare.Binary {
-		return mediaType
-	}
-	return mediaType + "; charset=utf-8"
 }

@@ -12,17 +12,23 @@ import (
 // negotiate returns the offered type that the request likes best. If it accepts none, it
 // is answered with 406 and the result is "".
 func negotiate(w http.ResponseWriter, r *http.Request, offers ...string) (best string) {
-	accept, most := strings.Join(r.Header.Values("Accept"), ","), 0.0
+	accept, most := acceptOf(r), 0.0
 	for _, offer := range offers {
 		if q := quality(accept, offer); q > most {
 			best, most = offer, q
 		}
 	}
 	if best == "" {
-		w.Header().Del("ETag")
-		http.Error(w, "this is available only as "+strings.Join(offers, " or "), http.StatusNotAcceptable)
+		refuseAccept(w, strings.Join(offers, " or "))
 	}
 	return best
+}
+
+func acceptOf(r *http.Request) string { return strings.Join(r.Header.Values("Accept"), ",") }
+
+func refuseAccept(w http.ResponseWriter, available string) {
+	w.Header().Del("ETag")
+	http.Error(w, "this is available only as "+available, http.StatusNotAcceptable)
 }
 
 // quality returns the q of the most specific range in an Accept header that matches a type.

@@ -144,6 +144,7 @@ type item struct {
 	Entries  []item    `xml:"entry"`
 	Links    []struct {
 		Rel  string `xml:"rel,attr"`
+		Type string `xml:"type,attr"`
 		Href string `xml:"href,attr"`
 	} `xml:"link"`
 }

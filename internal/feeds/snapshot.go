@@ -13,10 +13,6 @@ import (
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
-// inFlight is more than the time between the dating of a change and its being in the log,
-// with room for replicas' clocks to differ.
-const inFlight = time.Minute
-
 // snapshotLinks returns the syntaxes in which a collection of this type has a snapshot.
 func snapshotLinks(mediaType string) []sdshare.Link {
 	switch syntax := sdshare.SyntaxOf(mediaType); {
@@ -52,12 +48,12 @@ func (q *request) kind(end bridge.Position) (prefix, mediaType string, err error
 }
 
 // snapshotsFeed lists one snapshot, which is made when it is asked for. It is dated so that
-// whatever it lacks is in the fragments feed since then.
+// whatever it lacks has a later date in the fragments feed.
 func (q *request) snapshotsFeed() error {
 	date := time.Now().Add(-inFlight).Truncate(inFlight)
-	end, err := q.log.End(q.ctx)
-	if end.Logged.After(date) {
-		date = end.Logged
+	end, err := q.sealedEnd()
+	if !end.Logged.IsZero() && dateOf(end).After(date) {
+		date = dateOf(end)
 	}
 	if err != nil || !acceptsFeed(q.w, q.r) || !isModified(q.w, q.r, token(end), date.UTC().String()) {
 		return err

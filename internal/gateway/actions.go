@@ -114,7 +114,7 @@ func (o *Operator) rewind(ctx context.Context, store *state.Store, subscriber, c
 	return err
 }
 
-// GiveUpParked drops a resource that is parked for a subscriber.
+// GiveUpParked drops a resource that a subscriber rejects.
 func (o *Operator) GiveUpParked(ctx context.Context, subscriber, collection, resource string) error {
 	collections, err := o.deliveriesOf(subscriber, collection)
 	found := false
@@ -123,7 +123,7 @@ func (o *Operator) GiveUpParked(ctx context.Context, subscriber, collection, res
 		found, err = found || done, errors.Join(err, failed)
 	}
 	if err == nil && !found {
-		return fmt.Errorf("%w: %.200q is not parked for %s", ErrUnknown, resource, subscriber)
+		return fmt.Errorf("%w: %.200q is not parked or suspected for %s", ErrUnknown, resource, subscriber)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/sdgate/sdgate/internal/config"
@@ -18,9 +19,10 @@ type job struct {
 	collection string
 	origin     origin.Origin
 
-	subscriber string
-	push       config.Subscriber
-	awaitLoad  bool
+	subscriber      string
+	push            config.Subscriber
+	awaitLoad       bool
+	sharesGraphWith []string
 }
 
 func originJob(collection string) string { return "poll/" + collection }
@@ -28,7 +30,7 @@ func originJob(collection string) string { return "poll/" + collection }
 func pushJob(subscriber, collection string) string { return "push/" + subscriber + "/" + collection }
 
 func jobsOf(cfg *config.Config) map[string]job {
-	jobs := map[string]job{}
+	jobs, writers := map[string]job{}, graphWriters(cfg)
 	for name, c := range cfg.Collections {
 		if o := c.Origin(); o != nil {
 			jobs[originJob(name)] = job{role: config.Poller, collection: name, origin: o}
@@ -38,10 +40,26 @@ func jobsOf(cfg *config.Config) map[string]job {
 		taken := cfg.CollectionsOf(s)
 		s.Collections = nil
 		for _, c := range taken {
-			jobs[pushJob(name, c)] = job{role: config.Pusher, collection: c, subscriber: name, push: s, awaitLoad: cfg.Collections[c].Origin() != nil}
+			jobs[pushJob(name, c)] = job{
+				role: config.Pusher, collection: c, subscriber: name, push: s, awaitLoad: cfg.Collections[c].Origin() != nil,
+				sharesGraphWith: slices.DeleteFunc(slices.Clone(writers[graph{s.URL, s.Graph}]), func(other string) bool { return other == c }),
+			}
 		}
 	}
 	return jobs
+}
+
+type graph struct{ url, name string }
+
+// graphWriters returns the collections that go to each named graph. By default each has its own.
+func graphWriters(cfg *config.Config) map[graph][]string {
+	writers := map[graph][]string{}
+	for _, s := range cfg.Subscribers {
+		if g := (graph{s.URL, s.Graph}); g.name != "" {
+			writers[g] = slices.Compact(slices.Sorted(slices.Values(append(writers[g], cfg.CollectionsOf(s)...))))
+		}
+	}
+	return writers
 }
 
 // runner is the worker of either kind of job.
@@ -74,7 +92,7 @@ func (j job) newRunner(env origin.Env) (runner, error) {
 	return delivery{pusher.New(pusher.Config{
 		Subscriber: j.subscriber, Collection: j.collection, Logger: env.Logger,
 		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: redact,
-		Format: pusher.Format(s.Format), Graph: s.Graph, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
+		Format: pusher.Format(s.Format), Graph: s.Graph, SharesGraphWith: j.sharesGraphWith, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
 		StartNow: s.Start == "now", AwaitLoad: j.awaitLoad, Block: s.OnReject == "block", Paused: s.Paused,
 	}, env.Conn, env.Store)}, nil

@@ -15,10 +15,10 @@ import (
 func clearRebuilt(ctx context.Context, store *state.Store, subscriber, collection string) error {
 	for {
 		c, err := store.Checkpoint(ctx, subscriber, collection)
-		if err != nil || c.Rebuilt.IsZero() && c.Missed.IsZero() {
+		if err != nil || c.Rebuilt.IsZero() && c.Missed.IsZero() && c.Overlap == "" {
 			return err
 		}
-		c.Rebuilt, c.Missed = time.Time{}, time.Time{}
+		c.Rebuilt, c.Missed, c.Overlap = time.Time{}, time.Time{}, ""
 		if err := store.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, bridge.ErrConflict) {
 			return err
 		}

@@ -100,6 +100,8 @@ func (a *answer) shorten() bool {
 	switch {
 	case a.Poll != nil && len(a.Poll.Failing) > 0:
 		a.Poll.Failing = a.Poll.Failing[:len(a.Poll.Failing)/2]
+	case a.Push != nil && len(a.Push.Suspects) > len(a.Push.Parked):
+		a.Push.Suspects = a.Push.Suspects[:len(a.Push.Suspects)/2]
 	case a.Push != nil && len(a.Push.Parked) > 0:
 		a.Push.Parked = a.Push.Parked[:len(a.Push.Parked)/2]
 	default:

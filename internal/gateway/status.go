@@ -171,5 +171,5 @@ func (d *DeliveryStatus) fill(ctx context.Context, ask asker, share state.Share)
 	if d.Error != "" && d.State != pusher.Blocked {
 		d.State = pusher.Failing
 	}
-	d.Healthy = d.State != pusher.Failing && d.State != pusher.Blocked && d.ParkedCount == 0
+	d.Healthy = d.State != pusher.Failing && d.State != pusher.Blocked && d.ParkedCount+d.SuspectCount == 0
 }

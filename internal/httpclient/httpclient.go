@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/icholy/digest"
 )
 
 // Client is an HTTP client for one source or subscriber.
@@ -37,11 +39,12 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 		return nil, err
 	}
 	t := &transport{origin: origin(u), hosts: append([]string{u.Hostname()}, allowHosts...), headers: http.Header{}}
-	t.sameOrigin = http.DefaultTransport.(*http.Transport).Clone()
-	t.sameOrigin.MaxIdleConns, t.sameOrigin.MaxIdleConnsPerHost, t.sameOrigin.TLSClientConfig = 0, conns, config
-	t.sameOrigin.MaxResponseHeaderBytes = 1 << 20
-	t.crossOrigin = t.sameOrigin.Clone()
-	t.crossOrigin.TLSClientConfig.Certificates = nil
+	own := http.DefaultTransport.(*http.Transport).Clone()
+	own.MaxIdleConns, own.MaxIdleConnsPerHost, own.TLSClientConfig, own.MaxResponseHeaderBytes = 0, conns, config, 1<<20
+	other := own.Clone()
+	other.TLSClientConfig.Certificates = nil
+	t.sameOrigin, t.crossOrigin = newPool(own), newPool(other)
+	t.login = t.sameOrigin
 
 	password, _ := u.User.Password()
 	user, password := cmp.Or(s.Auth.Basic.Username, u.User.Username()), cmp.Or(s.Auth.Basic.Password, password)
@@ -49,19 +52,23 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	secrets := append(secretsIn(u), password, s.Auth.Bearer)
 	if s.Auth.Bearer != "" {
 		t.headers.Set("Authorization", "Bearer "+s.Auth.Bearer)
+	} else if d := s.Auth.Digest; d.Username != "" {
+		t.login, secrets = &digest.Transport{Username: d.Username, Password: d.Password, Transport: t.sameOrigin}, append(secrets, d.Password)
 	} else if user != "" || password != "" {
 		t.headers.Set("Authorization", "Basic "+basic)
 		secrets = append(secrets, basic)
 	}
+	var issued *tokens
 	if o := s.Auth.OAuth2; o != nil {
-		t.tokens, secrets = newTokens(*o, t.sameOrigin), append(secrets, o.ClientSecret)
+		issued = newTokens(*o, t.sameOrigin)
+		t.login, secrets = issued, append(secrets, o.ClientSecret)
 	}
 	for name, value := range s.Headers {
 		t.headers.Set(name, value)
 		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
 	}
 	u.User = nil
-	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets), tokens: t.tokens}, nil
+	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets), tokens: issued}, nil
 }
 
 // secretsIn returns a URL's password and query values, in each form that a server may echo.
@@ -137,8 +144,8 @@ type transport struct {
 	origin                  string
 	hosts                   []string
 	headers                 http.Header
-	tokens                  *tokens // nil without OAuth2
-	sameOrigin, crossOrigin *http.Transport
+	sameOrigin, crossOrigin *pool
+	login                   http.RoundTripper // sameOrigin, behind any authentication that takes requests of its own
 }
 
 func origin(u *url.URL) string {
@@ -166,10 +173,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set("Cookie", strings.Join(slices.Concat(kept, given), "; "))
 	}
 	req.Host = cmp.Or(t.headers.Get("Host"), req.Host)
-	if t.tokens != nil {
-		return t.tokens.send(req, t.sameOrigin)
-	}
-	return t.sameOrigin.RoundTrip(req)
+	return t.login.RoundTrip(req)
 }
 
 func (t *transport) CloseIdleConnections() {

@@ -19,11 +19,16 @@ import (
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
+// ErrToken marks a request that was not made, for want of an access token.
+var ErrToken = errors.New("get a token")
+
 // WaitError is a token server's refusal, with the rest of the wait that it asked for.
 type WaitError struct {
 	error
 	Wait time.Duration
 }
+
+func (e *WaitError) Unwrap() error { return e.error }
 
 // tokens gets an access token, and another when that expires or is refused.
 type tokens struct {
@@ -65,12 +70,12 @@ func (t *tokens) get(ctx context.Context, refused *oauth2.Token) (*oauth2.Token,
 	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		err = describeRefusal(e)
 		if wait := retry.Asked(e.Response.Header); wait > 0 {
-			t.refusal, t.notBefore = fmt.Errorf("get a token from %s: %w", iri.Public(t.grant.TokenURL), err), time.Now().Add(wait)
+			t.refusal, t.notBefore = fmt.Errorf("%w from %s: %w", ErrToken, iri.Public(t.grant.TokenURL), err), time.Now().Add(wait)
 			return nil, &WaitError{t.refusal, wait}
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("get a token from %s: %w", iri.Public(t.grant.TokenURL), Cause(err))
+		return nil, fmt.Errorf("%w from %s: %w", ErrToken, iri.Public(t.grant.TokenURL), Cause(err))
 	}
 	t.previous.Store(t.current.Swap(token))
 	return token, nil
@@ -87,8 +92,8 @@ func describeRefusal(e *oauth2.RetrieveError) error {
 	return fmt.Errorf("status %d; check auth.oauth2", e.Response.StatusCode)
 }
 
-// send sends a request with a token. One may expire early, so a 401 gets a new one at once.
-func (t *tokens) send(req *http.Request, transport http.RoundTripper) (*http.Response, error) {
+// RoundTrip sends a request with a token. One may expire early, so a 401 gets a new one at once.
+func (t *tokens) RoundTrip(req *http.Request) (*http.Response, error) {
 	var refused *oauth2.Token
 	for {
 		token, err := t.get(req.Context(), refused)
@@ -103,7 +108,7 @@ func (t *tokens) send(req *http.Request, transport http.RoundTripper) (*http.Res
 				return nil, err
 			}
 		}
-		resp, err := transport.RoundTrip(req)
+		resp, err := t.client.Transport.RoundTrip(req)
 		if err != nil || resp.StatusCode != http.StatusUnauthorized || refused != nil {
 			return resp, err
 		}

@@ -20,6 +20,7 @@ type Settings struct {
 // Auth is at most one kind of authentication.
 type Auth struct {
 	Basic  Basic   `key:"basic,credentials"`
+	Digest Basic   `key:"digest,credentials"`
 	Bearer string  `key:"bearer" is:"credential"`
 	OAuth2 *OAuth2 `key:"oauth2"`
 }
@@ -41,7 +42,7 @@ type OAuth2 struct {
 
 // Check refuses two kinds at once.
 func (a Auth) Check() error {
-	if a != (Auth{Basic: a.Basic}) && a != (Auth{Bearer: a.Bearer}) && a != (Auth{OAuth2: a.OAuth2}) {
+	if a != (Auth{Basic: a.Basic}) && a != (Auth{Digest: a.Digest}) && a != (Auth{Bearer: a.Bearer}) && a != (Auth{OAuth2: a.OAuth2}) {
 		return errors.New("takes only one kind of authentication")
 	}
 	return nil

@@ -44,11 +44,13 @@ func (f *Feed) AddSnapshot(title string, links []Link) {
 	f.entries = append(out, "</entry>\n"...)
 }
 
-// AddChange adds an entry for a logged fragment.
-func (f *Feed) AddChange(change *fragment.Fragment, href string) {
+// AddChange adds an entry for a logged fragment, with a link per syntax.
+func (f *Feed) AddChange(change *fragment.Fragment, links []Link) {
 	out := f.openEntry(EntryID(change), change.Identifiers[0].IRI, change.Position.Logged)
-	out = appendIdentity(appendDataLinks(out, FragmentLink, change.MediaType, href), change)
-	f.entries = append(out, "</entry>\n"...)
+	for _, link := range links {
+		out = appendDataLinks(out, FragmentLink, link.Type, link.URL)
+	}
+	f.entries = append(appendIdentity(out, change), "</entry>\n"...)
 }
 
 func (f *Feed) openEntry(id, title string, updated time.Time) []byte {

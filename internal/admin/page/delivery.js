@@ -37,6 +37,7 @@ export function delivery(d) {
       cell("rate", "Rate", h("span.figure", perSecond(latest(samples, "rate"))), plot(samples, "rate")),
       cell("last", "Last success", d.lastSuccess ? ago(d.lastSuccess) : "none yet")),
     isStopped(d) && failure(d),
+    d.suspectCount > 0 && suspects(d),
     d.parkedCount > 0 && parked(d),
     !isStopped(d) && d.backlog > 0 && age(d.oldest) > 60 && h("p.muted", oldest(d)),
     d.warning && notice("warning", "warn", "It may lack something", d.warning));
@@ -53,14 +54,21 @@ function failure(d) {
   return notice("failure", "bad", title || "Changes are not getting through", error, h("p.muted", oldest(d), nextTry(d.nextRetry)), retry(d));
 }
 
+const giveUp = (d) => (resource) =>
+  act(["subscribers", d.subscriber, "give-up"], { collection: d.collection, resource }, {
+    title: "Give up on this resource?",
+    text: `${d.subscriber} will lack this version of ${resource}, and is sent the resource only when it changes again.`,
+  });
+
+function suspects(d) {
+  return notice("suspects", "warn", `${count(d.suspectCount, "resource is", "resources are")} suspected`, "",
+    h("p.muted", `The subscriber did not take ${d.suspectCount === 1 ? "it" : "them"}. It is not known whether it would take anything else.`),
+    resources(`suspects/${d.collection}/${d.subscriber}`, d.suspects ?? [], d.suspectCount, giveUp(d)));
+}
+
 function parked(d) {
-  const giveUp = (resource) =>
-    act(["subscribers", d.subscriber, "give-up"], { collection: d.collection, resource }, {
-      title: "Give up on this resource?",
-      text: `${d.subscriber} will lack this version of ${resource}, and is sent the resource only when it changes again.`,
-    });
   return notice("parked", "warn", `${count(d.parkedCount, "resource is", "resources are")} parked`, "",
     h("p.muted", `The subscriber rejects ${d.parkedCount === 1 ? "it" : "them"}. Other changes are not held up.`),
     retry(d),
-    resources(`parked/${d.collection}/${d.subscriber}`, d.parked ?? [], d.parkedCount, giveUp));
+    resources(`parked/${d.collection}/${d.subscriber}`, d.parked ?? [], d.parkedCount, giveUp(d)));
 }
