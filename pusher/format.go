@@ -38,7 +38,7 @@ type request struct {
 var formats = map[Format]func(*Config, *bridge.Log) format{
 	Atom:     func(c *Config, _ *bridge.Log) format { return atomFormat{c.URL, c.Collection} },
 	Resource: func(c *Config, _ *bridge.Log) format { return resourceFormat{c.URL, c.Graph} },
-	SPARQL:   func(c *Config, _ *bridge.Log) format { return sparqlFormat{c.URL, c.Graph} },
+	SPARQL:   func(c *Config, log *bridge.Log) format { return sparqlFormat{c.URL, c.Graph, log} },
 }
 
 // join returns the encoded entries, with text before and after them.

@@ -19,7 +19,7 @@ import (
 func (s sender) signAndCompress(r request, entries []*entry) (http.Header, []byte, error) {
 	header := http.Header{"Content-Type": {r.contentType}}
 	if len(s.cfg.SigningKeys) > 0 {
-		if err := sign(header, s.messageID(r, entries), r.body, s.cfg.SigningKeys); err != nil {
+		if err := sign(header, s.messageID(entries), r.body, s.cfg.SigningKeys); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -35,11 +35,10 @@ func (s sender) signAndCompress(r request, entries []*entry) (http.Header, []byt
 	return header, compressed.Bytes(), err
 }
 
-// messageID is the same only on a retry of the same request, since receivers drop a repeated one.
-func (s sender) messageID(r request, entries []*entry) string {
+// messageID is the same only on a retry of the same batch, since receivers drop a repeated one.
+func (s sender) messageID(entries []*entry) string {
 	sum := sha256.New()
 	sum.Write([]byte(s.run))
-	sum.Write(r.body)
 	for _, e := range entries {
 		sum.Write([]byte(sdshare.EntryID(e.Fragment)))
 	}

@@ -19,6 +19,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/sdgate/sdgate/e2e/triplestore"
 )
 
 // A row is one experiment. Every run of it gives the same figures in the same order.
@@ -37,6 +39,9 @@ var rows = []row{
 	{"idle", idleMemory},
 	{"subscribers", manySubscribers},
 	{"collections", manyCollections},
+	{"rejected", behindRejected},
+	{"virtuoso", batchCost(triplestore.Virtuoso)},
+	{"oxigraph", batchCost(triplestore.Oxigraph)},
 	{"store", storeSize},
 	{"million", million},
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sdgate/sdgate/e2e/rig"
+	"github.com/sdgate/sdgate/e2e/triplestore"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -44,7 +45,8 @@ func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 		t.Errorf("the example has %d lines, want at most 40", lines)
 	}
 	program := rig.BuildOutside(t, code)
-	address := freeAddress(t)
+	address, err := triplestore.FreeAddress()
+	sdtest.Must(t, err)
 	receiver := exec.Command(program, address)
 	receiver.Dir, receiver.Stderr = files, os.Stderr
 	sdtest.Must(t, receiver.Start())

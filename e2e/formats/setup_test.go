@@ -35,7 +35,7 @@ const received = "collections:\n  things: {receive: {anonymous: true}}\nsubscrib
 
 // polled is like received. Each of keys is a further "key: value" of poll.
 func polled(source *sdtest.Source, keys ...string) string {
-	return fmt.Sprintf("collections:\n  things: {poll: {url: %q, interval: 100ms, %s}}\nsubscribers:\n", source.URL, strings.Join(keys, ", "))
+	return fmt.Sprintf("collections:\n  things: {poll: {url: %q, interval: 100ms, %s}, serve: {anonymous: true}}\nsubscribers:\n", source.URL, strings.Join(keys, ", "))
 }
 
 // subscriber is one line of a configuration: a subscriber to things.

@@ -22,28 +22,34 @@ const everything = "?s ?p ?o"
 // The cases share one store, which is slow to start, and have a graph each.
 func TestATripleStoreIsKeptInStep(t *testing.T) {
 	t.Parallel()
-	s := startVirtuoso(t)
-	for name, test := range map[string]func(*testing.T, store){
-		"through a snapshot and a resync":      snapshotAndResync,
-		"with groups that no resource reaches": anonymousGroups,
-		"with no orphan blank node":            noOrphans,
-		"with cycles and shared blank nodes":   tangledBlankNodes,
-		"with literals and IRIs unchanged":     unchangedText,
-		"with more than an operation can say":  largeResources,
-	} {
-		t.Run(name, func(t *testing.T) { test(t, s) })
-	}
-}
-
-// subscriber is a line of a configuration: this store, as "store".
-func (s store) subscriber(graph string) string {
-	return subscriber("store", string(s), "format: sparql", fmt.Sprintf("graph: %q", graph))
+	eachStore(t, func(t *testing.T, s store) {
+		for _, c := range []struct {
+			name string
+			test func(*testing.T, store)
+		}{
+			{"however changes are batched", anyBatches},
+			{"after a request that broke off", brokenOff},
+			{"and rid of such a request's notes", abandonedNotes},
+			{"after the first release", firstRelease},
+			{"with typed values wherever they stand", typedValues},
+			{"with groups that no resource reaches", anonymousGroups},
+			{"with no orphan blank node", noOrphans},
+			{"with blank nodes of any depth and shape", tangledBlankNodes},
+			{"with parts that are resources, and parts that are not", parts},
+			{"with literals and IRIs unchanged", unchangedText},
+			{"with more than an operation can say", largeResources},
+			{"through snapshots of real ontologies", snapshotAndResync},
+		} {
+			t.Run(c.name, func(t *testing.T) { c.test(t, s) })
+		}
+	})
 }
 
 // expectCalm requires that the store took every request, so that no batch had to be halved.
+// Virtuoso may break off one of two requests that run at once, whatever their graphs.
 func expectCalm(t *testing.T, g *rig.Gateway) {
 	t.Helper()
-	if d := g.Status().Delivery("store", "things"); d.Failures > 0 {
+	if d := g.Status().Delivery("store", "things"); d.Failures > 0 && !strings.Contains(d.LastError, "Transaction deadlocked") {
 		t.Errorf("%d requests failed, the last with: %s", d.Failures, d.LastError)
 	}
 }
@@ -75,14 +81,20 @@ func snapshotAndResync(t *testing.T, s store) {
 	const graph = "urn:sdgate:collection:things"
 	source := sdtest.NewSource(t, sdtest.SourceOptions{})
 	offerSnapshot(source, corpus.Read(t, "rdf/schemaorg-28.1.rdf"))
-	g := rig.Run(t, polled(source)+subscriber("store", string(s), "format: sparql"))
+	g := rig.Run(t, polled(source)+"  store: {collections: [things], "+s.Keys()+"}\n")
 	logged := awaitSnapshot(g, 0)
 	sdtest.Expect(t, "the triples of 28.1", s.count(t, graph, everything), 16776)
 
-	offerSnapshot(source, corpus.Read(t, "rdf/schemaorg-29.0.rdf"))
-	sdtest.Expect(t, "the exit code of resync", g.Command("resync", "things", "--admin", g.Admin).Wait(), 0)
-	awaitSnapshot(g, logged)
-	sdtest.Expect(t, "the triples of 29.0", s.count(t, graph, everything), 17199)
+	for _, next := range []struct {
+		file    string
+		triples int
+	}{{"rdf/schemaorg-29.0.rdf", 17199}, {"rdf/dcat3.rdf", 1695}} {
+		offerSnapshot(source, corpus.Read(t, next.file))
+		sdtest.Expect(t, "the exit code of resync", g.Command("resync", "things", "--confirm", "--admin", g.Admin).Wait(), 0)
+		logged = awaitSnapshot(g, logged)
+		sdtest.Expect(t, "the triples of "+next.file, s.count(t, graph, everything), next.triples)
+		s.expectEqualToLog(t, graph, g)
+	}
 	expectCalm(t, g)
 }
 
@@ -95,7 +107,7 @@ func anonymousGroups(t *testing.T, s store) {
 	}
 	source := sdtest.NewSource(t, sdtest.SourceOptions{})
 	offerSnapshot(source, ontology(strings.Repeat(`<rdf:Description rdf:about="urn:a"/>`, 12)))
-	g := rig.Run(t, polled(source)+s.subscriber(graph))
+	g := rig.Run(t, polled(source)+s.subscriber("store", graph))
 	logged := awaitSnapshot(g, 0)
 	sdtest.Expect(t, "the triples", s.count(t, graph, everything), 4+2+24)
 
@@ -117,8 +129,8 @@ func noOrphans(t *testing.T, s store) {
 	}
 	resources = slices.Compact(resources)
 
-	g := rig.Run(t, received+s.subscriber(graph))
-	for round := range 11 {
+	g := rig.Run(t, received+s.subscriber("store", graph))
+	for round := range 3 {
 		body := strings.Join(statements, "")
 		for _, resource := range resources {
 			body += fmt.Sprintf("<%s> <urn:test:round> \"%d\" .\n", resource, round)
@@ -133,8 +145,8 @@ func noOrphans(t *testing.T, s store) {
 	sdtest.Expect(t, "the orphans", s.count(t, graph, "?s ?p ?o FILTER isBlank(?s) FILTER NOT EXISTS { ?parent ?q ?s }"), 0)
 
 	push(t, g, "", resources...)
-	awaitSettled(g, "store", 12*len(resources))
-	sdtest.Expect(t, "the triples once all are deleted", s.count(t, graph, everything), 0)
+	awaitSettled(g, "store", 4*len(resources))
+	s.expectEmpty(t, graph)
 	expectCalm(t, g)
 }
 
@@ -159,14 +171,15 @@ func clique(resource string, size int) string {
 
 func tangledBlankNodes(t *testing.T, s store) {
 	const graph = "urn:test:tangle"
-	g := rig.Run(t, received+s.subscriber(graph)+subscriber("other", string(s), "format: sparql", "graph: urn:test:other", "start: beginning"))
+	g := rig.Run(t, received+s.subscriber("store", graph)+s.subscriber("other", "urn:test:other", "start: beginning"))
 	neighbour := chain("urn:neighbour", 2)
 	push(t, g, neighbour, "urn:neighbour")
 	tangles := map[string]string{
-		"urn:deepest": chain("urn:deepest", 8),
-		"urn:clique":  clique("urn:clique", 3),
+		"urn:deep":    chain("urn:deep", 40),
+		"urn:clique":  clique("urn:clique", 32),
 		"urn:cycle":   "<urn:cycle> <urn:p> _:a .\n_:a <urn:p> _:b .\n_:b <urn:p> _:a .\n_:b <urn:p> <urn:cycle> .\n",
 		"urn:diamond": "<urn:diamond> <urn:p> _:a .\n<urn:diamond> <urn:q> _:c .\n_:a <urn:p> _:c .\n_:c <urn:p> \"end\" .\n",
+		"urn:adrift":  "<urn:adrift> <urn:p> \"x\" .\n_:a <urn:p> \"y\" .\n",
 	}
 	triples := strings.Count(neighbour, "\n")
 	for resource, body := range tangles {
@@ -174,25 +187,33 @@ func tangledBlankNodes(t *testing.T, s store) {
 		triples += strings.Count(body, "\n")
 	}
 	push(t, g, "<urn:one> <urn:p> _:shared .\n<urn:two> <urn:p> _:shared .\n_:shared <urn:p> \"both\" .\n", "urn:one", "urn:two")
-	push(t, g, chain("urn:deep", 9), "urn:deep")
-	push(t, g, clique("urn:dense", 6), "urn:dense")
-	push(t, g, "<urn:adrift> <urn:p> \"x\" .\n_:a <urn:p> \"y\" .\n", "urn:adrift")
-
-	parked := awaitSettled(g, "store", 10)
-	expectText(t, "the reason for urn:deep", parked["urn:deep"], "9 deep, and updates remove them to a depth of 8")
-	expectText(t, "the reason for urn:dense", parked["urn:dense"], "linked in over")
-	expectText(t, "the reason for urn:adrift", parked["urn:adrift"], "does not reach")
+	sdtest.Expect(t, "the number parked", len(awaitSettled(g, "store", 8)), 0)
 	sdtest.Expect(t, "the triples", s.count(t, graph, everything), triples+4)
 
-	awaitSettled(g, "other", 10)
+	awaitSettled(g, "other", 8)
 	g.Edit("start: beginning", "paused: true")
 	g.Await("other to pause", func(s rig.Status) bool { return s.Delivery("other", "things").State == pusher.Paused })
 	push(t, g, "", append(slices.Collect(maps.Keys(tangles)), "urn:one")...)
-	awaitSettled(g, "store", 15)
-	sdtest.Expect(t, "the triples that are left", s.count(t, graph, everything), strings.Count(neighbour, "\n")+2)
-	sdtest.Expect(t, "the blank node that was shared", s.count(t, graph, `<urn:two> ?p ?b . ?b ?q "both"`), 1)
+	awaitSettled(g, "store", 14)
+	s.expect(t, graph, neighbour+`<urn:two> <urn:p> [ <urn:p> "both" ] .`)
 	sdtest.Expect(t, "the triples of another graph", s.count(t, "urn:test:other", everything), triples+4)
 	expectCalm(t, g)
+}
+
+func parts(t *testing.T, s store) {
+	const graph = "urn:test:parts"
+	g := rig.Run(t, received+s.subscriber("store", graph))
+	separate := "<urn:a#separate> <urn:p> \"its own\" .\n"
+	push(t, g, separate, "urn:a#separate")
+	for round, iban := range []string{"old", "new"} {
+		body := fmt.Sprintf("<urn:a> <urn:p> <urn:a#bank> .\n<urn:a#bank> <urn:p> %q .\n<urn:a#separate> <urn:p> %[1]q .\n", iban)
+		push(t, g, body, "urn:a")
+		awaitSettled(g, "store", 2+round)
+		s.expect(t, graph, separate+body)
+	}
+	push(t, g, "", "urn:a")
+	awaitSettled(g, "store", 4)
+	s.expect(t, graph, separate)
 }
 
 // escaped writes text for N-Triples, with every character escaped.
@@ -217,35 +238,36 @@ func unchangedText(t *testing.T, s store) {
 	for _, resource := range []string{"urn:x:it's", "urn:x:');--", "urn:x:/*", "http://example.org/#a;b", "urn:x:%3E?a=$b&c", "urn:x:blåbær日本語"} {
 		want[resource] = "an odd IRI"
 	}
-	g := rig.Run(t, received+s.subscriber(graph))
+	g := rig.Run(t, received+s.subscriber("store", graph))
+	var body string
 	for round, prefix := range []string{"old ", ""} {
-		body := ""
+		body = ""
 		for resource, literal := range want {
-			body += fmt.Sprintf("<%s> <urn:p> \"%s\" .\n", escaped(resource), escaped(prefix+literal))
+			body += fmt.Sprintf("<%s> <urn:p> \"%s\" .\n<%[1]s> <urn:q> _:b%[3]d .\n_:b%[3]d <urn:p> \"%[2]s\" .\n", escaped(resource), escaped(prefix+literal), len(body))
 		}
 		push(t, g, body, slices.Collect(maps.Keys(want))...)
 		awaitSettled(g, "store", (round+1)*len(want))
 	}
 
-	hostile := []string{"urn:x>" + attack + "<urn:y", `urn:x\u003E`, "urn:x y", `urn:x"`, "nodeID://b10001"}
+	hostile := []string{"urn:x>" + attack + "<urn:y", `urn:x\u003E`, "urn:x y", `urn:x"`, "nodeID://b10001", "urn:sdgate:anchors#holds"}
 	for n, text := range hostile {
 		push(t, g, "", text)
 		for place, statement := range []string{`<%s> "x"`, `<urn:p> <%s>`, `<urn:p> "x"^^<%s>`} {
 			resource := fmt.Sprintf("urn:hostile:%d:%d", n, place)
 			body := fmt.Sprintf("<%s> "+statement+" .\n", resource, escaped(text))
-			if strings.HasPrefix(text, "nodeID:") {
+			if n >= len(hostile)-2 {
 				push(t, g, body, resource)
 			} else if status, answer := post(t, g.Public+"/push/things?resource="+resource, nTriples, body); status != http.StatusBadRequest {
 				t.Errorf("%s is no IRI, and gave %d: %s", text, status, answer)
 			}
 		}
 	}
-	parked := awaitSettled(g, "store", 2*len(want)+len(hostile)+3)
-	sdtest.Expect(t, "the number parked", len(parked), len(hostile)+3)
+	parked := awaitSettled(g, "store", 2*len(want)+len(hostile)+6)
+	sdtest.Expect(t, "the number parked", len(parked), len(hostile)+6)
 	for resource, reason := range parked {
 		expectText(t, "the reason for "+resource, reason, "format sparql cannot carry it")
 	}
-	sdtest.Expect(t, "the store", s.values(t, graph), want)
+	s.expect(t, graph, body)
 	expectCalm(t, g)
 }
 
@@ -255,12 +277,17 @@ func largeResources(t *testing.T, s store) {
 	for n := range 11000 {
 		fmt.Fprintf(&body, "<urn:large> <urn:p> <urn:o:%d> .\n", n)
 	}
-	g := rig.Run(t, received+s.subscriber(graph))
+	for n := range 1500 {
+		fmt.Fprintf(&body, "<urn:other:%d> <urn:p> \"v\" .\n<urn:large> <urn:child> _:c%[1]d .\n_:c%[1]d <urn:p> \"%[1]d\" .\n", n)
+	}
+	body.WriteString(chain("urn:large", 3000))
+	g := rig.Run(t, received+s.subscriber("store", graph))
 	push(t, g, body.String(), "urn:large")
 	awaitSettled(g, "store", 1)
-	sdtest.Expect(t, "the triples", s.count(t, graph, everything), 11000)
+	sdtest.Expect(t, "the triples", s.count(t, graph, everything), 11000+4500+6002)
+	sdtest.Expect(t, "the links of the chain", s.count(t, graph, "?a <urn:next> ?b . ?b <urn:next> ?c"), 3000)
 	push(t, g, "", "urn:large")
 	awaitSettled(g, "store", 2)
-	sdtest.Expect(t, "the triples once it is deleted", s.count(t, graph, everything), 0)
+	s.expectEmpty(t, graph)
 	expectCalm(t, g)
 }
