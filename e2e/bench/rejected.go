@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +19,7 @@ func behindRejected(t *trial) ([]figure, error) {
 		if arrived.Load() == nil {
 			requests.Add(1)
 		}
-		if bytes.Count(body, []byte("<entry")) != 1 || !bytes.Contains(body, fragment(bad, 1)) {
+		if first, _, _ := readEntry(body); first != bad {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}

@@ -3,15 +3,19 @@ package formats
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sdgate/sdgate/e2e/rig"
 	"github.com/sdgate/sdgate/e2e/triplestore"
+	"github.com/sdgate/sdgate/internal/corpus"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -31,11 +35,37 @@ func examples(t *testing.T, language string) (blocks []string) {
 func TestTheManualsConfigurationsAreValid(t *testing.T) {
 	t.Parallel()
 	for _, config := range examples(t, "yaml") {
-		check := rig.New(t, config, "NEW_KEY="+newKey, "OLD_KEY="+oldKey, "CLIENT_SECRET="+clientSecret).Command("check")
+		check := rig.New(t, config, "NEW_KEY="+newKey, "OLD_KEY="+oldKey, "CLIENT_SECRET="+clientSecret, "STORE_PASSWORD=x").Command("check")
 		if check.Wait() != 0 {
 			t.Errorf("%s\nis refused: %s", config, check.Output())
 		}
 	}
+}
+
+func TestTheManualsRecipeForEachStoreWorks(t *testing.T) {
+	t.Parallel()
+	eachStore(t, func(t *testing.T, s store) {
+		if s.SQLAddress != "" {
+			isql := exec.Command(corpus.Tool(t, "isql-vt"), s.SQLAddress, s.User, s.Password)
+			isql.Stdin = strings.NewReader(strings.ReplaceAll(examples(t, "sql")[0], "PASSWORD", clientSecret))
+			if out, err := isql.CombinedOutput(); err != nil || strings.Contains(string(out), "Error") {
+				t.Fatalf("the manual's SQL fails: %v\n%s", err, out)
+			}
+			if status, _ := post(t, s.QueryURL, "application/sparql-update", "INSERT DATA { GRAPH <urn:g> { <urn:a> <urn:p> 1 } }"); status == http.StatusOK {
+				t.Error("anyone may update")
+			}
+		}
+		source := sdtest.NewSource(t, sdtest.SourceOptions{})
+		source.Put(sdtest.Resource(1), "Tromsø")
+		endpoint := regexp.MustCompile(`http://localhost:\d+/` + path.Base(s.UpdateURL))
+		recipes := slices.DeleteFunc(examples(t, "yaml"), func(config string) bool { return !endpoint.MatchString(config) })
+		config := strings.Replace(endpoint.ReplaceAllString(recipes[0], s.UpdateURL), "https://erp.example/sdshare/customers", source.URL, 1)
+
+		g := rig.Run(t, config, "STORE_PASSWORD="+clientSecret)
+		g.Await("the delivery", func(s rig.Status) bool { return s.Delivery("store", "customers").Delivered > 0 })
+		sdtest.Expect(t, "the value", s.count(t, "http://example.org/graph/customers", `?s ?p ?o FILTER (STRLEN(STR(?o)) = 6 && STRSTARTS(STR(?o), "Troms"))`), 1)
+		expectNoSecret(t, g, clientSecret)
+	})
 }
 
 func TestTheManualsReceiverKeepsInStep(t *testing.T) {

@@ -291,3 +291,35 @@ func largeResources(t *testing.T, s store) {
 	s.expectEmpty(t, graph)
 	expectCalm(t, g)
 }
+
+func TestAnUpdateNamesItsCharsetAndKeepsWithinTheBatchBytes(t *testing.T) {
+	t.Parallel()
+	r := newRecorder(t)
+	g := rig.Run(t, received+subscriber("store", r.URL, "format: sparql", "batch: {bytes: 20000}"))
+	var body string
+	var resources []string
+	for n := range 100 {
+		resources = append(resources, sdtest.Resource(n))
+		body += "<" + sdtest.Resource(n) + "> <urn:p> <urn:o> .\n"
+	}
+	push(t, g, body, resources...)
+	awaitSettled(g, "store", len(resources))
+	for _, request := range r.await(t, 2) {
+		sdtest.Expect(t, "the type", request.Header.Get("Content-Type"), "application/sparql-update; charset=utf-8")
+		if len(request.Body) > 20000 {
+			t.Errorf("a request has %d bytes", len(request.Body))
+		}
+	}
+}
+
+func TestCollectionsThatShareAGraphAndAResourceAreWarnedOf(t *testing.T) {
+	t.Parallel()
+	r := newRecorder(t)
+	g := rig.Run(t, strings.Replace(received, "subscribers:", "  others: {receive: {anonymous: true}}\nsubscribers:", 1)+
+		subscriber("store", r.URL, "format: sparql", "graph: urn:g")+fmt.Sprintf("  second: {url: %q, collections: [others], format: sparql, graph: urn:g}\n", r.URL))
+	post(t, g.Public+"/push/others?resource=urn:a", nTriples, "<urn:a> <urn:p> <urn:b> .\n")
+	push(t, g, "<urn:a> <urn:p> <urn:c> .\n", "urn:a")
+	g.Await("the warning", func(s rig.Status) bool {
+		return strings.Contains(s.Delivery("store", "things").Warning, `others writes "urn:a"`)
+	})
+}

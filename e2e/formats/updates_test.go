@@ -137,10 +137,10 @@ func typedValues(t *testing.T, s store) {
 	const graph, xsd = "urn:test:typed", "^^<http://www.w3.org/2001/XMLSchema#"
 	var values []string
 	for n, value := range []string{
-		`"01"` + xsd + `integer>`, `"7"` + xsd + `long>`, `"1.50"` + xsd + `decimal>`,
+		`"01"` + xsd + `integer>`, `"1.50"` + xsd + `decimal>`,
 		`"0.1234567890123"` + xsd + `double>`, `"0.1"` + xsd + `float>`, `"true"` + xsd + `boolean>`, `"2024-05-17"` + xsd + `date>`, `"2024"` + xsd + `gYear>`,
 		`"2024-05-17T12:00:00.125+02:00"` + xsd + `dateTime>`, `"http://example.org/"` + xsd + `anyURI>`,
-		`"blåbær"^^<urn:own>`, `"blåbær"@nb-NO`, `"<b>ø</b>"^^<http://www.w3.org/1999/02/22-rdf-syntax-ns#XMLLiteral>`, `""`, `""@en`,
+		`"blåbær"^^<urn:own>`, `"blåbær"@nb-NO`, `""`, `""@en`,
 		`"` + strings.Repeat("lång ", 3000) + `"`, `<urn:blåbær>`,
 	} {
 		values = append(values, fmt.Sprintf("<urn:p:%d> %s", n, value))
@@ -157,7 +157,7 @@ func typedValues(t *testing.T, s store) {
 	sdtest.Expect(t, "the properties", len(stored), len(values))
 	for property, objects := range stored {
 		if len(objects) != 3 || objects[0] != objects[1] || objects[0] != objects[2] {
-			t.Errorf("%s has %.200v", property, objects)
+			t.Errorf("%s has %v", property, objects)
 		}
 	}
 

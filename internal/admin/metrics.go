@@ -87,7 +87,7 @@ func (m series) delivery(d gateway.DeliveryStatus, now time.Time) {
 	if !d.Oldest.IsZero() {
 		age = max(now.Sub(d.Oldest), 0)
 	}
-	m.flag("delivery_healthy", "Whether the last attempt succeeded and nothing is parked.", d.Healthy)
+	m.flag("delivery_healthy", "Whether the last attempt succeeded and nothing is parked or suspected.", d.Healthy)
 	m.flag("delivery_paused", "Whether delivery is paused, or waits for the first load.", d.State == pusher.Paused || d.State == pusher.Waiting)
 	m.gauge("delivery_backlog_changes", "Changes not yet delivered, beside the parked ones.", float64(d.Backlog))
 	m.gauge("delivery_backlog_age_seconds", "Age of the oldest undelivered change.", age.Seconds())
