@@ -16,11 +16,11 @@ require (
 require (
 	github.com/RoaringBitmap/roaring/v2 v2.33.3
 	github.com/agnivade/levenshtein v1.2.2
+	github.com/icholy/digest v1.2.0
 )
 
 require (
 	github.com/bits-and-blooms/bitset v1.24.4 // indirect
-	github.com/icholy/digest v1.2.0 // indirect
 	github.com/mschoch/smat v0.2.0 // indirect
 )
 
