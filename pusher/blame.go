@@ -10,6 +10,9 @@ import (
 // It is also how many last tries one gets that fails without being rejected.
 const maxStrikes = 3
 
+// shortRun is how many entries in a row may fail with no rejection, before the backoff grows as in an outage.
+const shortRun = 20
+
 var pushBackoff = retry.Backoff{First: 250 * time.Millisecond, Last: time.Minute}
 
 // backoff returns the wait at a level, of which zero is none.
@@ -48,9 +51,10 @@ const (
 
 // blame decides whether a failure is the subscriber's or an entry's.
 type blame struct {
-	// Both count since the last accepted request.
+	// All count since the last accepted request.
 	failures int // that are followed by a wait
 	strikes  int // that were of one entry
+	probes   int // tries of suspects, since the newest became one
 }
 
 // decide takes in an outcome. retried is the fragment that was being tried again, if any.
@@ -73,7 +77,7 @@ func (b *blame) decide(o outcome, retried *reject, r room) decision {
 
 	// The first culprit gets time, which rides out a short outage. Any further one costs only its
 	// request, unless it was not even rejected.
-	b.strikes++
+	b.strikes, b.probes = b.strikes+1, 0
 	switch {
 	case r == roomFull && o.verdict == failed:
 		return b.wait(backOff)
@@ -81,17 +85,18 @@ func (b *blame) decide(o outcome, retried *reject, r room) decision {
 		return b.wait(resend)
 	case r == roomFull:
 		return b.wait(block)
+	case o.verdict == failed && b.strikes <= shortRun:
+		return decision{suspect, maxStrikes}
 	case o.verdict == failed:
 		return b.wait(suspect)
 	}
-	b.failures = max(b.failures, maxStrikes)
 	return decision{action: suspect}
 }
 
 func (b *blame) decideRetry(o outcome, retried *reject) decision {
 	switch isRejected := o.verdict == rejected; {
 	case retried.stage == suspected:
-		b.failures++ // which puts off the next such try, and no new change
+		b.probes++ // which puts off the next such try, and no new change
 		return decision{action: suspect}
 	case retried.stage == renewed && isRejected:
 		return decision{action: suspect}

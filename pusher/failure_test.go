@@ -41,7 +41,6 @@ func TestAnAnswerThatBlamesNoEntryHoldsTheBatch(t *testing.T) {
 		pause  time.Duration
 	}{
 		401: {nil, "check auth", 16 * firstPause},
-		403: {nil, "check auth", 16 * firstPause},
 		404: {nil, "check url", 16 * firstPause},
 		429: {http.Header{"Retry-After": {"40"}}, "429 Too Many Requests", 40 * time.Second},
 		503: {http.Header{"Date": {"Mon, 01 Jan 2001 00:00:00 GMT"}, "Retry-After": {"Mon, 01 Jan 2001 00:00:30 GMT"}}, "503", 30 * time.Second},

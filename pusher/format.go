@@ -24,6 +24,8 @@ type format interface {
 	// entry encodes one fragment, or says why this format cannot carry it.
 	entry(*bridge.Fragment) ([]byte, error)
 	maxEntries() int
+	// needsOrder reports whether one resource's entry can undo another's.
+	needsOrder() bool
 	// request fails only if the log does.
 	request(context.Context, []*entry) (request, error)
 }
@@ -75,6 +77,8 @@ type atomFormat struct {
 func (atomFormat) entry(f *bridge.Fragment) ([]byte, error) { return sdshare.PushEntry(f), nil }
 
 func (atomFormat) maxEntries() int { return math.MaxInt }
+
+func (atomFormat) needsOrder() bool { return false }
 
 func (a atomFormat) request(_ context.Context, entries []*entry) (request, error) {
 	open := sdshare.OpenPush(a.collection, entries[len(entries)-1].Fragment)

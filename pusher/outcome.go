@@ -65,19 +65,20 @@ func judge(status int, id string, entries []*entry) outcome {
 	switch status {
 	case http.StatusUnauthorized, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired, http.StatusGone:
 		return outcome{verdict: unavailable}
-	case http.StatusForbidden, http.StatusTooManyRequests, http.StatusServiceUnavailable:
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		return outcome{verdict: busy}
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError:
-		if len(entries) == 1 {
-			return outcome{verdict: rejected, culprit: entries[0]}
-		}
-		return outcome{verdict: refused}
+	case http.StatusForbidden, http.StatusRequestTimeout, http.StatusTooEarly: // a firewall may forbid a size or a text
+		return failure(entries)
 	}
-	switch status / 100 {
-	case 2:
+	switch refuses := status/100 == 4 || status == http.StatusInternalServerError; {
+	case status/100 == 2:
 		return outcome{verdict: accepted}
-	case 3:
+	case status/100 == 3:
 		return outcome{verdict: unavailable}
+	case refuses && len(entries) == 1:
+		return outcome{verdict: rejected, culprit: entries[0]}
+	case refuses:
+		return outcome{verdict: refused}
 	}
 	return failure(entries)
 }

@@ -47,11 +47,11 @@ func TestJudge(t *testing.T) {
 	}{
 		{[]int{200, 201, 202, 204}, "", 2, accepted, none},
 		{[]int{301, 304, 307, 401, 404, 405}, "", 1, unavailable, none},
-		{[]int{403, 429, 503}, "", 1, busy, none},
-		{[]int{408, 409, 415, 502, 504}, "", 2, failed, none},
-		{[]int{408, 409, 415, 502, 504}, "", 1, failed, 0},
+		{[]int{429, 503}, "", 1, busy, none},
+		{[]int{403, 408, 502, 504}, "", 2, failed, none},
+		{[]int{403, 408, 502, 504}, "", 1, failed, 0},
 		{[]int{400, 413, 422, 500}, "", 2, refused, none},
-		{[]int{400, 413, 422, 500}, "", 1, rejected, 0},
+		{[]int{400, 409, 413, 415, 422, 500}, "", 1, rejected, 0},
 		{[]int{500}, sdshare.EntryID(entries[1].Fragment), 2, rejected, 1},
 		{[]int{500}, sdshare.EntryID(entries[1].Fragment), 1, stuck, none},
 	} {

@@ -139,7 +139,7 @@ func (rs *rejects) all() []*reject {
 
 func (rs *rejects) giveUp(ctx context.Context, resource string) error {
 	for _, r := range rs.all() {
-		if r.Resource != resource {
+		if r.Resource != resource || r.stage == renewed {
 			continue
 		}
 		if err := rs.store.SaveGivenUp(ctx, rs.cfg.Subscriber, rs.cfg.Collection, *r.Parked); err != nil {
@@ -222,9 +222,18 @@ func (rs *rejects) beforeBatch(now time.Time) *reject {
 	return r
 }
 
-// dueSuspect returns a suspect to try when there is nothing else to send, or nil.
-func (rs *rejects) dueSuspect(now time.Time) *reject {
-	return rs.first(func(r *reject) bool { return r.stage == suspected && !rs.suspectsDue.After(now) })
+// dueSuspect returns a suspect to try when there is nothing else to send, or nil. Of the least
+// tried it is the newest, which may be a good change that has failed once by chance.
+func (rs *rejects) dueSuspect(now time.Time) (due *reject) {
+	if rs.suspectsDue.After(now) {
+		return nil
+	}
+	for _, r := range rs.byKey {
+		if r.stage == suspected && (due == nil || cmp.Or(cmp.Compare(r.tries, due.tries), cmp.Compare(due.Position.Sequence, r.Position.Sequence)) < 0) {
+			due = r
+		}
+	}
+	return due
 }
 
 func (rs *rejects) hasSuspect() bool {
@@ -262,7 +271,9 @@ func (rs *rejects) show(to *report) {
 			to.Parked = append(to.Parked, r.status(r.due))
 			continue
 		}
-		to.Suspects = append(to.Suspects, r.status(to.NextRetry))
+		if r.stage != renewed { // that state has not been rejected
+			to.Suspects = append(to.Suspects, r.status(to.NextRetry))
+		}
 		if r != rs.blocker && r.Position.Sequence <= to.handled.Sequence {
 			to.passed = bridge.Backlog{Count: to.passed.Count + 1, Oldest: cmp.Or(to.passed.Oldest, r.Position.Logged)}
 		}

@@ -20,6 +20,8 @@ type resourceFormat struct {
 // maxEntries is one, since some receivers keep only the last resource of a batch.
 func (resourceFormat) maxEntries() int { return 1 }
 
+func (resourceFormat) needsOrder() bool { return false }
+
 // entry is zero bytes for a deletion. Its lines end with CRLF, at which some receivers split.
 func (resourceFormat) entry(f *bridge.Fragment) ([]byte, error) {
 	statements, err := statementsOf(f)

@@ -155,7 +155,7 @@ func (s *session) act(ctx context.Context, b batch, o outcome, d decision) (paus
 		return o.wait, s.rejects.park(ctx, s.rejects.add(o))
 	case suspect:
 		s.goOnWithout(b)
-		s.rejects.suspect(s.rejects.add(o), backoff(s.blame.failures))
+		s.rejects.suspect(s.rejects.add(o), backoff(maxStrikes+s.blame.probes))
 	case resend, backOff, block:
 		s.batcher.reread()
 		if b.retry == nil && o.culprit != nil {
@@ -200,6 +200,12 @@ func (s *session) accept(ctx context.Context, b batch) error {
 	} else if from, released := s.rejects.release(s.batcher.handled); released {
 		s.size, s.batcher.handled = newSize(s.size.ceiling), from
 		s.batcher.reread()
+	} else if s.sender.format.needsOrder() {
+		// What overtook it is sent again.
+		if b.retry.Position.Sequence < s.batcher.handled.Sequence {
+			s.batcher.handled = b.retry.Position
+		}
+		s.batcher.reread()
 	}
 	return nil
 }
@@ -231,7 +237,7 @@ func (s *session) explain(ctx context.Context, o outcome, blocked bool) error {
 }
 
 func (s *session) Do(ctx context.Context, c worker.Command) error {
-	s.blame.failures = 0
+	s.blame.failures, s.blame.probes = 0, 0
 	if c.Action == worker.GiveUp {
 		s.batcher.reread()
 		return s.rejects.giveUp(ctx, c.Resource)

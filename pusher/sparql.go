@@ -17,6 +17,8 @@ type sparqlFormat struct {
 
 func (sparqlFormat) maxEntries() int { return math.MaxInt }
 
+func (sparqlFormat) needsOrder() bool { return true }
+
 func (sparqlFormat) entry(f *bridge.Fragment) (encoded []byte, err error) {
 	statements, err := statementsOf(f)
 	if err == nil {

@@ -3,12 +3,17 @@ package pusher
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/sdtest"
+	"github.com/sdgate/sdgate/internal/worker"
 )
 
 func TestARunOfRejectedEntriesCostsRequestsAndNoBackoff(t *testing.T) {
@@ -110,4 +115,62 @@ func TestAnOutageThatFillsTheRoomEndsThoughTheNextEntryIsBad(t *testing.T) {
 	if requests := r.sub.Requests() - before; len(r.sub.State()) != maxRejects+1 || requests > 30 {
 		t.Errorf("%d resources came in %d requests", len(r.sub.State()), requests)
 	}
+}
+
+func TestANewerStateIsNotGivenUpForAnOlderOnesRejection(t *testing.T) {
+	r := newRig(t)
+	r.refuseBad(500, true)
+	r.put("a=bad")
+	r.requests(3)
+	r.answer(sdtest.Response{Status: http.StatusServiceUnavailable})
+	r.put("a=2")
+	r.requests(1)
+	r.expectSuspects()
+	r.loop.Send(worker.Command{Action: worker.GiveUp, Resource: base + "a"}) // as if it had been asked a moment before
+	r.sub.Respond(nil)
+	r.catchUp()
+	sdtest.Expect(t, "the state", r.sub.State(), map[string]string{base + "a": "2"})
+}
+
+func TestAGoodChangeThatFailsOnceIsTheNextSuspectToBeTried(t *testing.T) {
+	r := newRig(t)
+	r.answer(sdtest.Response{Status: http.StatusInternalServerError})
+	r.put(numbered(30, "bad"))
+	for r.sub.Requests() < 50 {
+		r.skipWait()
+	}
+	r.put("good=1")
+	r.requests(1)
+	r.refuseBad(500, false)
+	var waited time.Duration
+	for len(r.sub.State()) == 0 {
+		waited += r.skipWait()
+	}
+	if waited > 2*time.Second {
+		t.Errorf("it waited %s", waited)
+	}
+}
+
+func TestWhatOvertookASuspectIsSentToATripleStoreAgain(t *testing.T) {
+	var mu sync.Mutex
+	var accepted []string
+	requests := 0
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		mu.Lock()
+		defer mu.Unlock()
+		requests++
+		if requests <= maxStrikes {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		accepted = append(accepted, string(regexp.MustCompile(base + `(\w)`).FindSubmatch(body)[1]))
+	}))
+	t.Cleanup(server.Close)
+	r := newRig(t, func(c *Config) { c.URL, c.Format, c.MaxEntries = server.URL, SPARQL, 1 })
+	r.put("a= b=")
+	r.catchUp()
+	mu.Lock()
+	defer mu.Unlock()
+	sdtest.Expect(t, "the order", accepted, []string{"b", "a", "b"})
 }

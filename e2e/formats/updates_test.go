@@ -165,6 +165,14 @@ func typedValues(t *testing.T, s store) {
 	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{"urn:b", []said{{text: "<urn:a> " + strings.Join(values, " ; ") + " ."}}})))
 	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{resource: "urn:b"})))
 	sdtest.Expect(t, "the statements", s.count(t, graph, everything), 3*len(values))
+
+	// Of two that spell one value differently, either keeps it.
+	spelled := func(resource, decimal string) change {
+		return change{resource, []said{{text: "<urn:elsewhere> <urn:p> " + decimal + " ."}}}
+	}
+	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, spelled("urn:a", "1.50"), spelled("urn:b", "1.5"))))
 	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{resource: "urn:a"})))
+	sdtest.Expect(t, "the decimal is kept", s.count(t, graph, "<urn:elsewhere> <urn:p> ?o") > 0, true)
+	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{resource: "urn:b"})))
 	s.expectEmpty(t, graph)
 }

@@ -29,10 +29,9 @@ func dateOf(end bridge.Position) time.Time {
 	return openSecond(end).Add(-time.Second)
 }
 
-// sealedEnd returns the log's end, once all that it holds can be listed.
-func (q *request) sealedEnd() (bridge.Position, error) {
+// seal waits until all that the log holds can be listed.
+func (q *request) seal() {
 	ctx, cancel := context.WithTimeout(q.ctx, sealTimeout)
 	defer cancel()
 	_ = q.log.Seal(ctx) // if the log takes no writes, its last second is listed once it does
-	return q.log.End(q.ctx)
 }

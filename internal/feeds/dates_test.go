@@ -1,10 +1,14 @@
 package feeds
 
 import (
+	"context"
 	"net/url"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/sdgate/sdgate/internal/retry"
+	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -47,4 +51,32 @@ func TestASecondThatCannotBeSealedIsNotListed(t *testing.T) {
 	_, err = s.conn.JetStream().UpdateStream(t.Context(), cfg)
 	s.must(err)
 	sdtest.Expect(t, "the entries", len(s.feed(s.url+"fragments").Entries), 1)
+}
+
+func TestAWalkOfABusyLogEnds(t *testing.T) {
+	t.Parallel()
+	s, logged := serve(t), 0
+	appendTwoPages := func() {
+		for range 2 {
+			f := s.fragment(sdtest.Resource(logged), sdshare.NTriplesType, "")
+			f.Prefix, logged = sdtest.Resource(logged), logged+1 // a page has one prefix
+			s.append(f)
+		}
+	}
+	appendTwoPages()
+	ctx, stop := context.WithCancel(t.Context())
+	var busy sync.WaitGroup
+	busy.Go(func() {
+		for retry.Sleep(ctx, 100*time.Millisecond) == nil {
+			appendTwoPages()
+		}
+	})
+	defer busy.Wait()
+	defer stop()
+	for pages, next := 0, s.url+"fragments"; next != ""; pages++ {
+		if pages > 200 {
+			t.Fatal("the walk does not end")
+		}
+		next = s.feed(next).link("next")
+	}
 }

@@ -60,7 +60,7 @@ func Handler(conn *bridge.Conn, store *state.Store, current func() *config.Confi
 		w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "private, no-cache")
-		w.Header().Add("Vary", "Accept")
+		w.Header().Add("Vary", "Accept, User-Agent")
 		mux.ServeHTTP(w, r)
 	}))
 }

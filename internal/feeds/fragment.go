@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/xtm"
@@ -22,9 +23,13 @@ func conversionsOf(f *bridge.Fragment) []conversion {
 	return slices.DeleteFunc(slices.Clone(conversions), func(c conversion) bool { return !own.IsRDF() || sdshare.SyntaxOf(c.mediaType) == own })
 }
 
-func fragmentLinks(f *bridge.Fragment) []sdshare.Link {
+// fragmentLinks gives another gateway only the fragment as it is, since it would prefer RDF/XML.
+func (q *request) fragmentLinks(f *bridge.Fragment) []sdshare.Link {
 	address := "fragments/" + f.Key().String()
 	links := []sdshare.Link{{Type: f.MediaType, URL: address}}
+	if q.r.UserAgent() == httpclient.UserAgent {
+		return links
+	}
 	for _, c := range conversionsOf(f) {
 		links = append(links, sdshare.Link{Type: c.mediaType, URL: address + "?syntax=" + c.name})
 	}
@@ -54,7 +59,8 @@ func (q *request) fragment() (err error) {
 	}
 	// RDF/XML cannot say everything, and its link was listed before that was known.
 	if err != nil && q.accepts(f.MediaType) {
-		mediaType, body = f.MediaType, f.Body
+		aliases := aliasesOf(f.MediaType) // text/plain would not tell the client that the syntax is another
+		mediaType, body = aliases[len(aliases)-1], f.Body
 	} else if err != nil {
 		refuseAccept(q.w, f.MediaType+": "+err.Error())
 		return nil

@@ -30,7 +30,9 @@ func TestAnRDFFragmentIsOfferedInTheSyntaxesOfTheSnapshot(t *testing.T) {
 			t.Errorf("%s is %s: %s", link, a.header.Get("Content-Type"), a.body)
 		}
 	}
+	sdtest.Expect(t, "the links for another gateway", len(s.feed(s.url+"fragments", "User-Agent", "sdgate").Entries[0].Links), 2)
 	odd := links["urn:odd application/rdf+xml"]
-	wantCounts(t, s.want(http.StatusOK, odd).body, map[string]int{"<urn:odd> <urn:1>": 1})
+	a := s.want(http.StatusOK, odd)
+	wantCounts(t, a.header.Get("Content-Type")+a.body, map[string]int{"application/n-triples": 1, "<urn:odd> <urn:1>": 1})
 	wantCounts(t, s.want(http.StatusNotAcceptable, odd, "Accept", sdshare.RDFXMLType).body, map[string]int{"no name for the property": 1})
 }

@@ -14,14 +14,15 @@ import (
 const pageSize = 500
 
 // fragmentsFeed lists the log from since on, oldest first. A page starts after a position,
-// and a resource that changes moves to the log's end, so a walk skips nothing.
+// and a resource that changes moves to the log's end, so a walk leaves nothing behind its last date.
 func (q *request) fragmentsFeed() error {
 	walk, err := parseQuery(q.r.URL.RawQuery)
 	if err != nil {
 		http.Error(q.w, err.Error(), http.StatusBadRequest)
 		return nil
 	}
-	end, err := q.endFor(walk)
+	q.sealFor(&walk)
+	end, err := q.log.End(q.ctx)
 	if err != nil {
 		return err
 	}
@@ -54,14 +55,16 @@ func (q *request) fragmentsFeed() error {
 	return nil
 }
 
-// endFor returns the log's end, which is sealed unless the page is one from the middle of a walk.
-func (q *request) endFor(w walk) (bridge.Position, error) {
+// sealFor seals the log at a walk's start, and once more near its end. If every page waited, a walk
+// of a busy log would never end.
+func (q *request) sealFor(w *walk) {
 	if w.after.Log != "" {
-		if ahead, err := q.log.Backlog(q.ctx, w.after); err == nil && ahead.Count > 2*pageSize {
-			return q.log.End(q.ctx)
+		if ahead, err := q.log.Backlog(q.ctx, w.after); w.sealed || err != nil || ahead.Count > pageSize {
+			return
 		}
+		w.sealed = true
 	}
-	return q.sealedEnd()
+	q.seal()
 }
 
 // refusePastHorizon answers a client that may have missed deletions, and reports whether it did.
@@ -99,7 +102,7 @@ func (q *request) fillPage(feed *sdshare.Feed, w walk, end bridge.Position) erro
 			return nil
 		}
 		f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool { return former.Until <= w.synced })
-		feed.AddChange(f, fragmentLinks(f))
+		feed.AddChange(f, q.fragmentLinks(f))
 		feed.Prefix, w.after = f.Prefix, f.Position
 	}
 }

@@ -51,7 +51,8 @@ func (q *request) kind(end bridge.Position) (prefix, mediaType string, err error
 // whatever it lacks has a later date in the fragments feed.
 func (q *request) snapshotsFeed() error {
 	date := time.Now().Add(-inFlight).Truncate(inFlight)
-	end, err := q.sealedEnd()
+	q.seal()
+	end, err := q.log.End(q.ctx)
 	if !end.Logged.IsZero() && dateOf(end).After(date) {
 		date = dateOf(end)
 	}

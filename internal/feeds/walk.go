@@ -18,6 +18,7 @@ type walk struct {
 
 	// Two sequences: where the walk started, and where the log ended then.
 	synced, began uint64
+	sealed        bool // a page after the first has waited for a second to end
 }
 
 // mayMiss reports whether deletions that the client needs may have left the log. One that starts
@@ -40,6 +41,9 @@ func (w walk) nextLink() string {
 	query := url.Values{"after": {token(w.after)}, "walk": {fmt.Sprintf("%d-%d", w.synced, w.began)}}
 	if !w.since.IsZero() {
 		query.Set("since", w.since.UTC().Format(time.RFC3339Nano))
+	}
+	if w.sealed {
+		query.Set("sealed", "true")
 	}
 	return "fragments?" + query.Encode()
 }
@@ -65,6 +69,7 @@ func parseQuery(raw string) (w walk, err error) {
 			return w, errors.New("after must be as a next link gave it")
 		}
 		w.after.Logged = time.Unix(0, logged)
+		w.sealed = query.Has("sealed")
 		// A link that lacks these errs on the safe side.
 		synced, began, _ := strings.Cut(query.Get("walk"), "-")
 		w.synced, _ = strconv.ParseUint(synced, 10, 64)

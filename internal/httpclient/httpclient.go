@@ -13,9 +13,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/icholy/digest"
 )
+
+// UserAgent is what requests go by, unless their settings name another.
+const UserAgent = "sdgate"
 
 // Client is an HTTP client for one source or subscriber.
 type Client struct {
@@ -53,7 +54,7 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	if s.Auth.Bearer != "" {
 		t.headers.Set("Authorization", "Bearer "+s.Auth.Bearer)
 	} else if d := s.Auth.Digest; d.Username != "" {
-		t.login, secrets = &digest.Transport{Username: d.Username, Password: d.Password, Transport: t.sameOrigin}, append(secrets, d.Password)
+		t.login, secrets = newDigestLogin(d, t.sameOrigin), append(secrets, d.Password)
 	} else if user != "" || password != "" {
 		t.headers.Set("Authorization", "Basic "+basic)
 		secrets = append(secrets, basic)
@@ -163,7 +164,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	req = req.Clone(req.Context())
 	req.Header.Del("Referer") // after a redirect it holds the earlier URL's query
-	req.Header.Set("User-Agent", "sdgate")
+	req.Header.Set("User-Agent", UserAgent)
 	if origin(req.URL) != t.origin {
 		return t.crossOrigin.RoundTrip(req)
 	}

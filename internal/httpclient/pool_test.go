@@ -58,6 +58,10 @@ func TestAConnectionOnWhichARequestTimedOutIsNotUsedAgain(t *testing.T) {
 func TestDigestAnswersTheOriginsChallengeAlone(t *testing.T) {
 	hash := func(text string) string { return fmt.Sprintf("%x", md5.Sum([]byte(text))) } //nolint:gosec // as above
 	challenger := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/basic" {
+			http.Error(w, "no challenge", http.StatusUnauthorized)
+			return
+		}
 		want := hash(hash("dba:store:hunter2") + ":n0nce:" + hash(r.Method+":"+r.URL.RequestURI()))
 		if got := regexp.MustCompile(`response="(\w+)"`).FindStringSubmatch(r.Header.Get("Authorization")); got == nil || got[1] != want {
 			w.Header().Set("WWW-Authenticate", `Digest realm="store", nonce="n0nce"`)
@@ -68,7 +72,7 @@ func TestDigestAnswersTheOriginsChallengeAlone(t *testing.T) {
 	t.Cleanup(own.Close)
 	t.Cleanup(other.Close)
 	c := newClient(t, Settings{URL: own.URL, Auth: Auth{Digest: Basic{"dba", "hunter2"}}})
-	for address, want := range map[string]string{own.URL + "/update?a=b": "", other.URL: "refused\n"} {
+	for address, want := range map[string]string{own.URL + "/update?a=b": "", own.URL + "/basic": "", other.URL: "refused\n"} {
 		if got, err := get(c, address); got != want || err != nil {
 			t.Errorf("%s answers %q (%v), want %q", address, got, err, want)
 		}

@@ -119,7 +119,7 @@ func (p *plan) add(e Entry, turn int) {
 // claim adds a statement that a resource's fragment makes about another subject.
 func (p *plan) claim(t triple, by string, owners []string) {
 	line := t.subject + " " + t.predicate + " " + t.object
-	sum := sha256.Sum256([]byte(line))
+	sum := sha256.Sum256([]byte(t.subject + t.predicate + valueOf(t.object)))
 	hash := base32.StdEncoding.EncodeToString(sum[:])[:maxInline]
 	claim := "k:" + claimPrefix + hash
 	p.marks.add("r:", "k:claims", `"`+hash+`"`)

@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/rdf"
@@ -82,3 +84,22 @@ func triplesOf(e Entry) (triples []triple) {
 func term(iri string) string { return "<" + iri + ">" }
 
 func isBlank(term string) bool { return strings.HasPrefix(term, "_:") }
+
+// valueOf is the same for two objects that a store may keep as one, such as the decimals 1.5 and 1.50.
+func valueOf(object string) string {
+	end := strings.LastIndexByte(object, '"')
+	if end < 0 {
+		return object
+	}
+	text, suffix := object[1:end], object[end+1:]
+	if !strings.HasPrefix(suffix, "^^<http://www.w3.org/2001/XMLSchema#") {
+		return object[:end] + strings.ToLower(suffix)
+	}
+	if number, err := strconv.ParseFloat(strings.NewReplacer("true", "1", "false", "0").Replace(text), 64); err == nil {
+		return fmt.Sprint(number)
+	}
+	if moment, err := time.Parse(time.RFC3339, text); err == nil {
+		return moment.UTC().String()
+	}
+	return object
+}
