@@ -179,6 +179,9 @@ func TestAnOutageParksNothingAndIsNotHammered(t *testing.T) {
 					r.put(numbered(c.resources, value))
 				}
 			}
+			for c.changing && (*r.session).batcher.handled.Sequence < r.writer.End().Sequence {
+				r.skipWait() // a replaced suspect counts until its newer state is read
+			}
 			r.expectParked()
 			sdtest.Expect(t, "the backlog", r.status().Backlog, uint64(c.resources))
 

@@ -182,16 +182,19 @@ func (r *rig) elapse() {
 	}
 }
 
-// skipWait runs a round, and then acts as if its pause had passed. After a round with no pause
-// and no request, that is the wait for the next reject to be due.
+// skipWait runs a round, and then acts as if its pause had passed. With no pause and nothing
+// ahead in the log, that is the wait for the next reject to be due.
 func (r *rig) skipWait() time.Duration {
-	before := r.sub.Requests()
 	wait, _ := r.Push(r.t.Context()) // its error is the subscriber's
 	rs := &(*r.session).rejects
-	if wait == 0 && r.sub.Requests() == before {
+	if wait == 0 && r.monitor.report.Get().ahead.Count == 0 && len(rs.byKey) > 0 {
 		wait = time.Hour
 		for _, a := range rs.byKey {
-			wait = max(0, min(wait, time.Until(map[bool]time.Time{true: rs.suspectsDue, false: a.due}[a.stage == suspected])))
+			due := a.due
+			if a.stage == suspected {
+				due = rs.suspectsDue
+			}
+			wait = max(0, min(wait, time.Until(due)))
 		}
 	}
 	rs.suspectsDue = rs.suspectsDue.Add(-wait)

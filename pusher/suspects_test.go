@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -140,9 +141,11 @@ func TestAGoodChangeThatFailsOnceIsTheNextSuspectToBeTried(t *testing.T) {
 		r.skipWait()
 	}
 	r.put("good=1")
-	r.requests(1)
-	r.refuseBad(500, false)
 	var waited time.Duration
+	for !slices.ContainsFunc(r.sub.Batches(), func(b sdtest.Batch) bool { return b.Entries[0].Value == "1" }) {
+		waited = r.skipWait()
+	}
+	r.refuseBad(500, false)
 	for len(r.sub.State()) == 0 {
 		waited += r.skipWait()
 	}

@@ -161,10 +161,13 @@ func typedValues(t *testing.T, s store) {
 		}
 	}
 
-	// Another resource's claim to the same values comes and goes.
-	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{"urn:b", []said{{text: "<urn:a> " + strings.Join(values, " ; ") + " ."}}})))
-	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{resource: "urn:b"})))
-	sdtest.Expect(t, "the statements", s.count(t, graph, everything), 3*len(values))
+	// Another resource's claim to the same values comes, in a later batch or the same, and goes.
+	claim := change{"urn:b", []said{{text: "<urn:a> " + strings.Join(values, " ; ") + " ."}}}
+	for _, batch := range [][]change{{claim}, {{"urn:a", []said{{text: text}}}, claim}} {
+		sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, batch...)))
+		sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{resource: "urn:b"})))
+		sdtest.Expect(t, "the statements", s.count(t, graph, everything), 3*len(values))
+	}
 
 	// Of two that spell one value differently, either keeps it.
 	spelled := func(resource, decimal string) change {

@@ -1,13 +1,10 @@
 package feeds
 
 import (
-	"context"
 	"net/url"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
@@ -63,20 +60,11 @@ func TestAWalkOfABusyLogEnds(t *testing.T) {
 			s.append(f)
 		}
 	}
-	appendTwoPages()
-	ctx, stop := context.WithCancel(t.Context())
-	var busy sync.WaitGroup
-	busy.Go(func() {
-		for retry.Sleep(ctx, 100*time.Millisecond) == nil {
-			appendTwoPages()
-		}
-	})
-	defer busy.Wait()
-	defer stop()
 	for pages, next := 0, s.url+"fragments"; next != ""; pages++ {
-		if pages > 200 {
+		if pages > 30 {
 			t.Fatal("the walk does not end")
 		}
+		appendTwoPages()
 		next = s.feed(next).link("next")
 	}
 }
