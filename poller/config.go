@@ -33,6 +33,9 @@ type Config struct {
 	Snapshot   bool          // load one first, and again whenever changes may have been missed
 	Resync     time.Duration // how often to compare the log with a new one; by default never
 	ScratchDir string        // where a snapshot is split; by default os.TempDir
+	// MaxDelete is the percentage of the resources, rounded up, that a snapshot may delete unless it
+	// is confirmed. By default it is up to half, and none if it is negative.
+	MaxDelete float64
 
 	NotFoundDeletes bool // a fragment's 404 means that the resource is gone
 

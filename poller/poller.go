@@ -62,7 +62,7 @@ func (p *Poller) Status() Status { return p.status.Get() }
 func (p *Poller) Err() error { return p.loop.Err() }
 
 // Resync has the next round compare the log with a new snapshot. Only a confirmed one may
-// delete over half of the collection.
+// delete more than MaxDelete.
 func (p *Poller) Resync(confirmed bool) {
 	p.status.Update(func(s *Status) { s.Snapshot = Progress{Reason: asked, Phase: Queued} })
 	action := worker.Resync

@@ -36,7 +36,7 @@ type attempt struct {
 	began, due time.Time
 	tries      int
 	building   *source.Offer // answered 202, and is asked for again
-	confirmed  bool          // it may delete over half of the collection
+	confirmed  bool          // it may delete more than MaxDelete
 
 	// The phase in which the last try ended, and when progress was last logged.
 	ended  Phase
@@ -149,7 +149,7 @@ func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err e
 // download reads a snapshot into a document, and finds out what that may not change.
 func (r *resync) download(ctx context.Context, offer *source.Offer, into *reconcile.Document) (opts reconcile.Options, err error) {
 	opts = reconcile.Options{
-		Guard:     reconcile.Guard{Collection: r.cfg.Collection, Confirmed: r.attempt.confirmed},
+		Guard:     reconcile.Guard{Noun: "snapshot", Advice: reconcile.ResyncAdvice(r.cfg.Collection), MaxDelete: r.cfg.MaxDelete, Confirmed: r.attempt.confirmed},
 		Comparing: func(done, total int) { r.progress(Comparing, int64(done), int64(total)) },
 		Logging: func(done, total, logged int) {
 			r.queue.countLogged(logged)

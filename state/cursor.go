@@ -42,6 +42,20 @@ type Cursor struct {
 	// Gap is the time, by the source's clock, before which the feed may have failed to list changes.
 	// Only a later snapshot makes the log complete.
 	Gap time.Time `json:"gap,omitzero"`
+
+	Export Export `json:"export,omitzero"`
+}
+
+// Export is what is known of the last whole export that a log was compared with.
+type Export struct {
+	// Hash is of its bytes. It is empty while the log may be equal to no export.
+	Hash string `json:"hash,omitempty"`
+	// Tag and Modified tell it again without reading it: a server's validators, or a file's size and date.
+	Tag      string `json:"tag,omitempty"`
+	Modified string `json:"modified,omitempty"`
+
+	Confirmed string `json:"confirmed,omitempty"` // the hash of one that is being applied, and may delete anything
+	EndsLine  bool   `json:"endsLine,omitempty"`  // the last table that was applied ended with a line break
 }
 
 // Cursor returns a collection's cursor, which is blank if there is none.

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Resync is what came of comparing a collection's log with a snapshot.
+// Resync is what came of comparing a collection's log with a snapshot or an export.
 type Resync struct {
 	version
 	Finished time.Time `json:"finished"`
@@ -13,7 +13,9 @@ type Resync struct {
 
 	Resources int `json:"resources"` // in the snapshot
 	Changed   int `json:"changed"`
+	Added     int `json:"added,omitempty"` // those of the changed that are new
 	Deleted   int `json:"deleted"`
+	LeftOut   int `json:"leftOut,omitempty"` // resources or rows that could not be read
 
 	// Stopped is why nothing was changed, if an operator must decide.
 	Stopped string `json:"stopped,omitempty"`

@@ -23,7 +23,7 @@ import (
 )
 
 type checkCommand struct {
-	Path  string `arg:"" optional:"" help:"A file or folder to check in place of SDGATE_CONFIG. Or a source's URL, to print a configuration for."`
+	Path  string `arg:"" optional:"" help:"A file or folder to check in place of SDGATE_CONFIG. Or a source's URL or an export's file, to print a configuration for."`
 	Probe bool   `help:"Also contact each source, and report what it offers."`
 }
 
@@ -32,7 +32,10 @@ func (c checkCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if strings.Contains(c.Path, "://") {
+	if isExportFile(c.Path) && !strings.Contains(c.Path, "://") {
+		_, err := probeDump(ctx, env, c.Path)
+		return err
+	} else if strings.Contains(c.Path, "://") {
 		return probeURL(ctx, env, c.Path)
 	}
 	env.Config = cmp.Or(c.Path, env.Config)
@@ -58,7 +61,9 @@ func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
 			continue
 		}
 		fmt.Printf("\n%s: %s\n", name, o.Source())
-		findings, err := o.Probe(ctx, env.Limits())
+		limits := env.Limits()
+		limits.Export = cfg.Collections[name].Exports(limits.Export)
+		findings, err := o.Probe(ctx, limits)
 		printFindings("  ", findings, err)
 		if err != nil {
 			failed++
@@ -79,6 +84,10 @@ func probeURL(ctx context.Context, env config.Env, address string) error {
 	}
 	choices, err := source.New(cfg).Choices(ctx)
 	if err != nil {
+		// It is no SDShare feed, and may be an export.
+		if printed, asDump := probeDump(ctx, env, address); printed || isExportFile(iri.Public(address)) && path.Ext(iri.Public(address)) != ".xml" {
+			return asDump
+		}
 		return err
 	}
 	fmt.Println("collections:")
@@ -90,10 +99,10 @@ func probeURL(ctx context.Context, env config.Env, address string) error {
 		if err != nil {
 			failed++
 		}
-		literal := strings.ReplaceAll(iri.WithoutUser(choice.URL), "${", "$${") // or a source could name a secret
-		fmt.Printf("  %s:\n    poll:\n      url: %+q\n", nameFor(choice, taken), literal)
+		name := nameFor(cmp.Or(choice.Title, path.Base(iri.Public(choice.URL))), taken)
+		fmt.Printf("  %s:\n    poll:\n      url: %s\n", name, quoted(iri.WithoutUser(choice.URL)))
 		if u, _ := url.Parse(address); u.User != nil && isAt(choice.URL, u) {
-			fmt.Printf("      auth:\n        basic:\n          username: %+q\n          password: ${env:SOURCE_PASSWORD}\n", u.User.Username())
+			printLogin(u)
 		}
 	}
 	if failed > 0 {
@@ -111,8 +120,8 @@ func isAt(link string, home *url.URL) bool {
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // nameFor makes a name from a collection's title or address.
-func nameFor(choice source.Choice, taken map[string]bool) string {
-	words := notInName.ReplaceAllString(strings.ToLower(cmp.Or(choice.Title, path.Base(iri.Public(choice.URL)))), "-")
+func nameFor(title string, taken map[string]bool) string {
+	words := notInName.ReplaceAllString(strings.ToLower(title), "-")
 	stem := cmp.Or(strings.Trim(words[:min(len(words), 50)], "-"), "collection")
 	name := stem
 	for n := 2; taken[name] || name == "null"; n++ {

@@ -100,6 +100,8 @@ func (r *report) collection(t *table, c gateway.CollectionStatus) {
 
 func stateOf(c gateway.CollectionStatus) string {
 	switch p := c.Snapshot; {
+	case c.Origin == "dump" && p.Phase == poller.Building:
+		return "the file is being written"
 	case p.Total > 0:
 		return fmt.Sprintf("snapshot: %s %s", p.Phase, progressBar(p.Done, p.Total))
 	case p.Phase == poller.Downloading:

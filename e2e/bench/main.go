@@ -42,6 +42,7 @@ var rows = []row{
 	{"rejected", behindRejected},
 	{"virtuoso", batchCost(triplestore.Virtuoso)},
 	{"oxigraph", batchCost(triplestore.Oxigraph)},
+	{"table", largeTable},
 	{"store", storeSize},
 	{"million", million},
 }

@@ -168,8 +168,12 @@ extraEnv: []
 #  - name: SDGATE_LEASE_TTL
 #    value: 10s
 extraEnvFrom: []
+
+# For the files of dumps, among other things.
 extraVolumes: []
+#  - {name: exports, persistentVolumeClaim: {claimName: exports}}
 extraVolumeMounts: []
+#  - {name: exports, mountPath: /in, readOnly: true}
 
 podLabels: {}
 podAnnotations: {}

@@ -66,6 +66,11 @@ func (m series) collection(c gateway.CollectionStatus) {
 	m.flag("collection_incomplete", "Whether the status warns that the collection may lack changes.", c.Warning != "")
 	m.gauge("collection_resources", "Resources in the log that are not deleted.", float64(c.Resources))
 	m.counter("collection_changes", "Changes appended to the log.", c.Logged)
+	if last := c.LastResync; last != nil {
+		m.timestamp("collection_last_comparison", "When a snapshot or an export was last compared with the log.", last.Finished)
+		m.flag("collection_stopped", "Whether that comparison waits for an operator to confirm it.", last.Stopped != "")
+		m.gauge("collection_left_out_resources", "Resources or rows that it could not read.", float64(last.LeftOut))
+	}
 	if p := c.Pushes; p != nil {
 		m.counter("receive_accepted_pushes", "Pushes that were stored.", p.Accepted)
 		m.counter("receive_refused_pushes", "Pushes that were refused.", p.Refused)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -35,6 +36,13 @@ var checks = map[string]func(text string) (value, problem string){
 		text = strings.TrimSpace(text)
 		return text, unless(iri.IsAbsolute(text) && rdf.IsPlainIRI(text), "must be an absolute IRI, without spaces or angle brackets")
 	},
+	"path": func(text string) (string, string) { // the decoder resolves it
+		return text, unless(strings.TrimSpace(text) != "" && !strings.Contains(text, "://"), "must be the path of a file; a URL goes in url")
+	},
+	"percent": func(text string) (string, string) {
+		_, ok := parsePercent(text)
+		return text, unless(ok, "must be a percentage from 0% to 100%, such as 10%")
+	},
 	"mediaType": func(text string) (string, string) {
 		name, _, err := mime.ParseMediaType(text)
 		return text, unless(err == nil && strings.Contains(name, "/"), "must be media types, such as application/rdf+xml")
@@ -49,6 +57,12 @@ var checks = map[string]func(text string) (value, problem string){
 		ok := len(keys) > 0 && !slices.ContainsFunc(keys, isWeakKey)
 		return text, unless(ok, `must be whsec_ and at least 24 bytes in Base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
 	},
+}
+
+func parsePercent(text string) (percent float64, ok bool) {
+	number, marked := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
+	return percent, err == nil && (marked || percent == 0) && percent >= 0 && percent <= 100
 }
 
 func isWeakKey(key string) bool {

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,9 +13,12 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sdgate/sdgate/internal/export"
 	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/origin"
+	"github.com/sdgate/sdgate/internal/origin/dump"
 	"github.com/sdgate/sdgate/internal/origin/poll"
+	"github.com/sdgate/sdgate/internal/table"
 )
 
 // Config is the collections and subscribers in force, with their secrets resolved.
@@ -30,10 +34,14 @@ type Config struct {
 // Collection has one origin. See key for what the tags mean.
 type Collection struct {
 	Poll *poll.Settings `key:"poll,shown"`
+	Dump *dump.Settings `key:"dump,shown"`
 
 	// Receive is an origin too, but every server takes pushes, so it has no worker.
 	Receive *Access `key:"receive,shown"`
 	Serve   *Access `key:"serve,shown"`
+
+	Table     *table.Settings `key:"table,shown"`
+	MaxDelete string          `key:"maxDelete,shown" is:"percent"`
 
 	History   time.Duration `key:"history,shown"`
 	Deletions time.Duration `key:"deletions,shown"`
@@ -49,21 +57,36 @@ func (c Collection) Origin() origin.Origin {
 	return nil
 }
 
-// Check requires exactly one origin.
-func (c Collection) Check() error {
-	var given []string
+// Exports returns some limits with what the collection says of whole documents.
+func (c Collection) Exports(limits export.Settings) export.Settings {
+	limits.Table = c.Table
+	if percent, given := parsePercent(c.MaxDelete); given {
+		limits.MaxDelete = cmp.Or(percent, -1)
+	}
+	return limits
+}
+
+// Origins returns the keys of its origins, of which a valid collection has one.
+func (c Collection) Origins() (given []string) {
 	for _, k := range keysOf(reflect.ValueOf(c)) {
 		if _, ok := reflect.TypeAssert[origin.Origin](k.value); (ok || k.name == "receive") && !k.value.IsNil() {
 			given = append(given, k.name)
 		}
 	}
-	switch len(given) {
-	case 0:
-		return errors.New("needs poll, with the url of a source, or receive")
-	case 1:
-		return nil
+	return given
+}
+
+// Check requires exactly one origin.
+func (c Collection) Check() error {
+	switch given := c.Origins(); {
+	case len(given) == 0:
+		return errors.New("needs poll, with the url of a source, or dump or receive")
+	case len(given) > 1:
+		return fmt.Errorf("has both %s and %s, but a collection has one origin; make two collections", given[0], given[1])
+	case c.Table != nil && c.Poll != nil:
+		return errors.New("table is only for dump or receive")
 	}
-	return fmt.Errorf("has both %s and %s, but a collection has one origin; make two collections", given[0], given[1])
+	return nil
 }
 
 // Subscriber says what is sent where.

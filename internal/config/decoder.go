@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,6 +40,8 @@ func (d *decoder) decode(k key, n *node) {
 		d.block(k.value.Elem(), n)
 	case kind == reflect.Struct:
 		d.block(k.value, n)
+	case kind == reflect.Map && k.value.Type().Elem().Kind() == reflect.Struct:
+		d.blocks(k.value, n)
 	case kind == reflect.Map:
 		k.value.Set(reflect.ValueOf(d.headers(n)))
 	case kind == reflect.Slice && n.Items != nil:
@@ -81,6 +84,19 @@ func (d *decoder) block(block reflect.Value, n *node) {
 		if err := whole.Check(); err != nil {
 			d.fail(n.Line, err.Error())
 		}
+	}
+}
+
+// blocks reads a map of structs, under names of the user's.
+func (d *decoder) blocks(to reflect.Value, n *node) {
+	to.Set(reflect.MakeMap(to.Type()))
+	for _, f := range d.fields(n) {
+		name, block := reflect.ValueOf(f.Key), reflect.New(to.Type().Elem()).Elem()
+		if to.MapIndex(name).IsValid() {
+			d.fail(f.Line, f.Key+" is given twice")
+		}
+		d.decode(key{name: f.Key, value: block}, f.Value)
+		to.SetMapIndex(name, block)
 	}
 }
 
@@ -132,6 +148,9 @@ func (d *decoder) scalar(k key, n *node) {
 		return
 	}
 	problem := k.set(text)
+	if k.tags.Get("is") == "path" && !filepath.IsAbs(text) {
+		k.value.SetString(filepath.Join(filepath.Dir(d.file), text))
+	}
 	if k.tags.Get("is") == "collection" && text != everyCollection && d.declared != nil && !d.declared[text] {
 		problem = fmt.Sprintf("there is no collection %q; %s", text, suggest(text, slices.Sorted(maps.Keys(d.declared))))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caarlos0/env/v11"
 
+	"github.com/sdgate/sdgate/internal/export"
 	"github.com/sdgate/sdgate/internal/origin"
 )
 
@@ -46,9 +47,10 @@ type Env struct {
 	LogLevel  slog.Level `env:"LOG_LEVEL" envDefault:"info"`
 	LogFormat string     `env:"LOG_FORMAT" envDefault:"text"`
 
-	MaxPageBytes int64 `env:"MAX_PAGE_BYTES" envDefault:"268435456"`
-	MaxPushBytes int64 `env:"MAX_PUSH_BYTES" envDefault:"67108864"`
-	MaxXMLDepth  int   `env:"MAX_XML_DEPTH" envDefault:"256"`
+	MaxPageBytes   int64 `env:"MAX_PAGE_BYTES" envDefault:"268435456"`
+	MaxPushBytes   int64 `env:"MAX_PUSH_BYTES" envDefault:"67108864"`
+	MaxExportBytes int64 `env:"MAX_EXPORT_BYTES" envDefault:"17179869184"`
+	MaxXMLDepth    int   `env:"MAX_XML_DEPTH" envDefault:"256"`
 }
 
 // NATS says which server to use. Creds, CA, Cert and Key are paths.
@@ -124,6 +126,7 @@ func (e Env) check() error {
 	require(e.LogFormat == "text" || e.LogFormat == "json", "LOG_FORMAT", "text or json")
 	require(e.MaxPageBytes > 0, "MAX_PAGE_BYTES", "above 0")
 	require(e.MaxPushBytes > 0, "MAX_PUSH_BYTES", "above 0")
+	require(e.MaxExportBytes > 0, "MAX_EXPORT_BYTES", "above 0")
 	require(e.MaxXMLDepth >= 8 && e.MaxXMLDepth <= 10_000, "MAX_XML_DEPTH", "from 8 to 10000")
 	require((e.NATS.Cert == "") == (e.NATS.Key == ""), "NATS_CERT", "set together with SDGATE_NATS_KEY")
 	require(e.NATS.Replicas >= 0 && e.NATS.Replicas <= 5, "NATS_REPLICAS", "from 1 to 5")
@@ -136,7 +139,7 @@ func (e Env) check() error {
 
 // Limits returns what an origin takes from the environment.
 func (e Env) Limits() origin.Env {
-	return origin.Env{ScratchDir: e.DataDir, MaxPageBytes: e.MaxPageBytes, MaxXMLDepth: e.MaxXMLDepth}
+	return origin.Env{MaxPageBytes: e.MaxPageBytes, Export: export.Settings{ScratchDir: e.DataDir, MaxBytes: e.MaxExportBytes, MaxXMLDepth: e.MaxXMLDepth}}
 }
 
 // Has reports whether the replica has a role.

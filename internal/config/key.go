@@ -125,6 +125,12 @@ func (k key) show() (text json.RawMessage) {
 			}
 		}
 		text, _ = json.Marshal(members) // none of these types can fail
+	case value.Kind() == reflect.Map:
+		members := map[string]json.RawMessage{}
+		for name, inner := range value.Seq2() {
+			members[name.String()] = key{value: inner}.show()
+		}
+		text, _ = json.Marshal(members)
 	case k.tags.Get("is") == "url":
 		text, _ = json.Marshal(iri.Public(value.String()))
 	case value.Type() == reflect.TypeFor[time.Duration]():

@@ -139,7 +139,7 @@ func (o *Operator) sendToOrigin(ctx context.Context, collection string, command 
 	return o.send(ctx, originJob(collection), command)
 }
 
-// Resync has a collection compared with a new snapshot. Only a confirmed one may delete over half of it.
+// Resync has a collection compared with a new snapshot. Only a confirmed one may delete more than maxDelete.
 // A received collection has none to compare with; confirming ends its warning that the log was recreated.
 func (o *Operator) Resync(ctx context.Context, collection string, confirmed bool) (comparing bool, err error) {
 	switch {

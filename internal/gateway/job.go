@@ -18,6 +18,7 @@ type job struct {
 	role       config.Role
 	collection string
 	origin     origin.Origin
+	exports    config.Collection // only what concerns those
 
 	subscriber      string
 	push            config.Subscriber
@@ -33,7 +34,7 @@ func jobsOf(cfg *config.Config) map[string]job {
 	jobs, writers := map[string]job{}, graphWriters(cfg)
 	for name, c := range cfg.Collections {
 		if o := c.Origin(); o != nil {
-			jobs[originJob(name)] = job{role: config.Poller, collection: name, origin: o}
+			jobs[originJob(name)] = job{role: config.Poller, collection: name, origin: o, exports: config.Collection{Table: c.Table, MaxDelete: c.MaxDelete}}
 		}
 	}
 	for name, s := range cfg.Subscribers {
@@ -74,6 +75,7 @@ type runner interface {
 
 func (j job) newRunner(env origin.Env) (runner, error) {
 	if j.origin != nil {
+		env.Export = j.exports.Exports(env.Export)
 		w, err := j.origin.NewWorker(env)
 		return intake{w}, err
 	}

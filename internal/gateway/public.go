@@ -19,8 +19,10 @@ type public struct {
 func newPublic(env config.Env, conn *bridge.Conn, current *current, logger *slog.Logger) *public {
 	store := current.Get().store
 	p := &public{receiver: receiver.New(env, conn, store, logger)}
-	p.Handle("POST /push/{collection}", p.receiver)
-	p.Handle("POST /push/{collection}/{$}", p.receiver)
+	for _, method := range []string{http.MethodPost, http.MethodPut} {
+		p.Handle(method+" /push/{collection}", p.receiver)
+		p.Handle(method+" /push/{collection}/{$}", p.receiver)
+	}
 	pull := feeds.Handler(conn, store, current.config, env.DataDir, logger)
 	p.Handle("/sdshare", pull)
 	p.Handle("/sdshare/", pull)

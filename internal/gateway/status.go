@@ -33,6 +33,7 @@ type Status struct {
 // CollectionStatus is how a collection comes in.
 type CollectionStatus struct {
 	Name    string `json:"name"`
+	Origin  string `json:"origin"`           // poll, dump or receive
 	Source  string `json:"source,omitempty"` // empty if it is received
 	Served  bool   `json:"served"`
 	Healthy bool   `json:"healthy"`
@@ -107,7 +108,7 @@ func (s *Status) describe(cfg *config.Config) {
 		s.Config.Errors = append(s.Config.Errors, problem.Error())
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Collections)) {
-		c := CollectionStatus{Name: name, Served: cfg.Collections[name].Serve != nil}
+		c := CollectionStatus{Name: name, Origin: cfg.Collections[name].Origins()[0], Served: cfg.Collections[name].Serve != nil}
 		if o := cfg.Collections[name].Origin(); o != nil {
 			c.Source = o.Source()
 		}
@@ -131,7 +132,9 @@ func (c *CollectionStatus) fill(ctx context.Context, ask asker, share state.Shar
 	if a.Poll != nil {
 		c.Status = *a.Poll
 	}
-	c.Healthy = c.Error == "" && c.FailingCount == 0 && c.Snapshot.Error == "" && (c.LastResync == nil || c.LastResync.Stopped == "")
+	// What a snapshot leaves out may still come by the feed, but a dump has no other way.
+	last := cmp.Or(c.LastResync, &state.Resync{})
+	c.Healthy = c.Error == "" && c.FailingCount == 0 && c.Snapshot.Error == "" && last.Stopped == "" && (last.LeftOut == 0 || c.Origin == "poll")
 }
 
 // fillReceived counts a refused push against the sender, and not against the gateway's health.
@@ -146,6 +149,9 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 		p.Servers++
 		c.Resources, c.Logged = max(c.Resources, r.Resources), c.Logged+r.Logged
 		c.Error, c.Warning = cmp.Or(c.Error, r.Error), cmp.Or(c.Warning, r.Warning)
+		if r.LastExport != nil && (c.LastResync == nil || r.LastExport.Finished.After(c.LastResync.Finished)) {
+			c.LastResync = r.LastExport
+		}
 		p.Accepted += r.Accepted
 		if r.LastAccepted.After(p.LastAccepted) {
 			p.LastAccepted = r.LastAccepted
@@ -154,6 +160,9 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 		if r.LastRefusal.Time.After(p.LastRefusal.Time) {
 			p.LastRefusal = r.LastRefusal
 		}
+	}
+	if c.LastResync != nil {
+		c.Warning = cmp.Or(c.Warning, c.LastResync.Lacks)
 	}
 	if p.Servers == 0 {
 		c.Error = "no replica receives it; if this lasts, check SDGATE_ROLES and NATS"

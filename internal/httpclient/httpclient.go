@@ -140,6 +140,11 @@ func Cause(err error) error {
 	return err
 }
 
+// EndsByClosing reports whether a cut in the body would go unnoticed.
+func EndsByClosing(resp *http.Response) bool {
+	return resp.ProtoMajor == 1 && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0 && !resp.Uncompressed
+}
+
 // transport sees every request, so its rules hold for redirects as they do for links.
 type transport struct {
 	origin                  string
@@ -160,7 +165,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if req.Body != nil {
 			_ = req.Body.Close() // as RoundTripper requires
 		}
-		return nil, fmt.Errorf("refused to go to another host, %q; if it is trusted, add it to poll.allowHosts", host)
+		return nil, fmt.Errorf("refused to go to another host, %q; if it is trusted, add it to poll.allowHosts or dump.allowHosts", host)
 	}
 	req = req.Clone(req.Context())
 	req.Header.Del("Referer") // after a redirect it holds the earlier URL's query

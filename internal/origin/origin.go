@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/export"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/state"
 )
@@ -16,7 +17,7 @@ type Origin interface {
 	// Source says where the data comes from. It is shown in the status, so it holds no secret,
 	// and is not empty.
 	Source() string
-	// Probe looks at the source and changes nothing. Its Env has only the limits.
+	// Probe looks at the source and changes nothing. Its Env has only the limits and the settings.
 	Probe(context.Context, Env) ([]Finding, error)
 	// NewWorker is called on the replica that holds the collection's lease, and again
 	// whenever the settings change.
@@ -40,9 +41,8 @@ type Env struct {
 	Store      *state.Store
 	Logger     *slog.Logger
 
-	ScratchDir   string
 	MaxPageBytes int64
-	MaxXMLDepth  int
+	Export       export.Settings // for any whole document
 }
 
 // Finding is one line of what a probe reports.

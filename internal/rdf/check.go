@@ -12,7 +12,7 @@ var languageTag = regexp.MustCompile(`^[a-zA-Z]+(-[a-zA-Z0-9]+)*$`)
 
 // Check refuses what a syntax may let through and RDF does not allow.
 func (s Statement) Check() error {
-	if s.Object.Language != "" && !languageTag.MatchString(s.Object.Language) {
+	if s.Object.Language != "" && !IsLanguageTag(s.Object.Language) {
 		return fmt.Errorf("%.40q is not a language tag", s.Object.Language)
 	}
 	err := checkIRI(s.Predicate)
@@ -44,3 +44,6 @@ func (p *Parser) emit(s Statement) error {
 	}
 	return p.Emit(s)
 }
+
+// IsLanguageTag reports whether a text has the form of one.
+func IsLanguageTag(text string) bool { return languageTag.MatchString(text) }

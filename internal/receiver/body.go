@@ -52,9 +52,13 @@ func (r *Receiver) newBody(w http.ResponseWriter, req *http.Request) *body {
 			b.refused = &refusal{status: http.StatusBadRequest, cause: fmt.Errorf("the body is not gzip: %w", err)}
 		}
 	case encoding != "" && encoding != "identity":
-		b.refused = &refusal{status: http.StatusUnsupportedMediaType, cause: fmt.Errorf("Content-Encoding is %.40q, and only gzip is read", encoding)}
+		b.refused = refuseEncoding(encoding)
 	}
 	return b
+}
+
+func refuseEncoding(encoding string) *refusal {
+	return &refusal{status: http.StatusUnsupportedMediaType, cause: fmt.Errorf("Content-Encoding is %.40q, and only gzip is read", encoding)}
 }
 
 func (b *body) refuseAsTooLarge(what string) {

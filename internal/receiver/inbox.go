@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
@@ -19,16 +21,20 @@ const (
 	refreshEvery = 2 * time.Second
 )
 
+var errStopped = errors.New("the collection has stopped taking pushes")
+
 // inbox appends to one collection's log. Pushes that arrive while one append is being
 // synced all go into the next.
 type inbox struct {
-	conn       *bridge.Conn
-	store      *state.Store
-	collection string
-	logger     *slog.Logger
-	pushes     chan *push
-	stop       func()
-	stopped    <-chan struct{}
+	conn         *bridge.Conn
+	store        *state.Store
+	collection   string
+	logger       *slog.Logger
+	pushes       chan *push
+	replacements chan *replacement
+	replacing    *semaphore.Weighted
+	stop         func()
+	stopped      <-chan struct{}
 
 	// These belong to its goroutine. The writer is nil until the log has been opened.
 	log       *bridge.Log
@@ -53,7 +59,7 @@ func (r *Receiver) openInbox(collection string) *inbox {
 	ctx, stop := context.WithCancel(context.Background())
 	in := &inbox{
 		conn: r.conn, store: r.store, collection: collection, logger: r.logger.With("collection", collection),
-		pushes: make(chan *push), stop: stop, stopped: ctx.Done(),
+		pushes: make(chan *push), replacements: make(chan *replacement), replacing: semaphore.NewWeighted(1), stop: stop, stopped: ctx.Done(),
 	}
 	r.running.Go(func() { in.run(ctx) })
 	return in
@@ -71,7 +77,7 @@ func (in *inbox) deliver(ctx context.Context, fragments []*bridge.Fragment) *ref
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	case <-in.stopped:
-		return unavailable(errors.New("the collection has stopped taking pushes"))
+		return unavailable(errStopped)
 	}
 }
 
@@ -91,6 +97,8 @@ func (in *inbox) run(ctx context.Context) {
 		case first := <-in.pushes:
 			in.turns.wait(ctx)
 			in.storeAll(ctx, first)
+		case p := <-in.replacements:
+			p.done <- in.replace(ctx, p)
 		}
 	}
 }

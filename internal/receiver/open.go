@@ -67,9 +67,16 @@ func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
 	case lost != nil:
 		return lost
 	case c.Source != state.Received:
-		c.Incomplete, c.Position = "", end
+		c.Incomplete, c.Position, c.Export = "", end, state.Export{}
 	case end.Sequence > c.Position.Sequence:
 		c.Position = end
+	}
+	if c.Export.Hash == state.Received && in.status.Get().LastExport == nil {
+		last, err := in.store.Resync(ctx, in.collection)
+		if err != nil {
+			return err
+		}
+		in.status.Update(func(s *Status) { s.LastExport = last })
 	}
 	c.Source, in.marked = state.Received, time.Now()
 	in.status.Update(func(s *Status) { s.Warning = c.Incomplete })

@@ -18,7 +18,7 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
-// Receiver handles POST /push/{collection}. It is safe for concurrent use.
+// Receiver handles POST and PUT /push/{collection}. It is safe for concurrent use.
 type Receiver struct {
 	env    config.Env
 	conn   *bridge.Conn
@@ -26,10 +26,10 @@ type Receiver struct {
 	logger *slog.Logger
 	memory *semaphore.Weighted // bytes of the requests under way
 
-	mu      sync.Mutex
-	inboxes map[string]*inbox
-	access  map[string]*config.Access
-	running sync.WaitGroup
+	mu          sync.Mutex
+	inboxes     map[string]*inbox
+	collections map[string]config.Collection
+	running     sync.WaitGroup
 }
 
 // New returns a receiver with no collection. Close it after use.
@@ -44,15 +44,14 @@ func New(env config.Env, conn *bridge.Conn, store *state.Store, logger *slog.Log
 func (r *Receiver) Configure(collections map[string]config.Collection) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.access = map[string]*config.Access{}
+	r.collections = collections
 	for name, c := range collections {
-		r.access[name] = c.Receive
 		if c.Receive != nil && r.inboxes[name] == nil {
 			r.inboxes[name] = r.openInbox(name)
 		}
 	}
 	for name, in := range r.inboxes {
-		if r.access[name] == nil {
+		if collections[name].Receive == nil {
 			in.stop()
 			delete(r.inboxes, name)
 		}
@@ -65,35 +64,45 @@ func (r *Receiver) Close() {
 	r.running.Wait()
 }
 
-func (r *Receiver) inbox(collection string) (*inbox, *config.Access) {
+func (r *Receiver) inbox(collection string) (*inbox, config.Collection) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.inboxes[collection], r.access[collection]
+	return r.inboxes[collection], r.collections[collection]
 }
 
 // ServeHTTP answers 200 only once every entry is on disk.
 func (r *Receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	in, access := r.inbox(req.PathValue("collection"))
+	in, c := r.inbox(req.PathValue("collection"))
 	if in == nil {
 		http.Error(w, fmt.Sprintf("no collection %.100q takes pushes here", req.PathValue("collection")), http.StatusNotFound)
 		return
 	}
-	if !access.Allows(req) {
+	if !c.Receive.Allows(req) {
 		in.count(&refusal{status: http.StatusUnauthorized, cause: errors.New("the token is missing or wrong")})
 		config.Challenge(w)
 		return
 	}
 
-	body := r.newBody(w, req)
-	defer body.release()
-	fragments, refused := r.read(req, body)
-	if refused == nil {
-		refused = in.deliver(req.Context(), fragments)
+	var refused *refusal
+	if req.Method == http.MethodPut {
+		refused = r.put(w, req, in, c.Exports(r.env.Limits().Export))
+	} else {
+		refused = r.post(w, req, in)
 	}
 	in.count(refused)
 	if refused != nil {
 		refused.write(w)
 	}
+}
+
+func (r *Receiver) post(w http.ResponseWriter, req *http.Request, in *inbox) *refusal {
+	body := r.newBody(w, req)
+	defer body.release()
+	fragments, refused := r.read(req, body)
+	if refused != nil {
+		return refused
+	}
+	return in.deliver(req.Context(), fragments)
 }
 
 // refusal is why a push is not stored.

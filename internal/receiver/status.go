@@ -3,6 +3,8 @@ package receiver
 import (
 	"fmt"
 	"time"
+
+	"github.com/sdgate/sdgate/state"
 )
 
 // Status is how a collection's receiving goes on one replica. Its counts start at zero
@@ -15,6 +17,8 @@ type Status struct {
 
 	LastAccepted time.Time `json:"lastAccepted,omitzero"`
 	LastRefusal  Refusal   `json:"lastRefusal,omitzero"`
+
+	LastExport *state.Resync `json:"lastExport,omitempty"` // the last PUT that was applied
 
 	Error   string `json:"error,omitempty"`   // why the log cannot be written
 	Warning string `json:"warning,omitempty"` // why it may be incomplete

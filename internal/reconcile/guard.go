@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -9,22 +10,39 @@ import (
 
 // Guard stops a document that deletes more than can be believed.
 type Guard struct {
-	Collection string
-	Confirmed  bool // an operator has said that it may delete anything
-	Unframed   bool // a cut in it would have gone unnoticed
+	Noun   string // what messages call the document
+	Advice string // how to confirm it
+
+	// MaxDelete is the percentage of the resources that may go, rounded up. If it is negative none
+	// may, and if it is zero up to half.
+	MaxDelete float64
+	Confirmed bool   // an operator has said that it may delete anything
+	Unframed  bool   // a cut in it would have gone unnoticed
+	Doubt     string // any other reason why it may delete nothing, which follows the noun
+	Keep      string // why what it lacks is kept, while the rest is applied
 }
 
 // objection returns why a document may not delete so many of the live resources, or "".
 func (g Guard) objection(live, gone int) string {
-	confirm := "if that is right, run: sdgate resync " + g.Collection + " --confirm"
+	most := live / 2
+	if g.MaxDelete != 0 {
+		most = int(math.Ceil(max(g.MaxDelete, 0)*float64(live)/100 - 1e-9))
+	}
 	switch {
-	case g.Confirmed:
-	case 2*gone > live:
-		return fmt.Sprintf("the snapshot would delete %d of %d resources, so nothing was changed; %s", gone, live, confirm)
-	case g.Unframed && gone > 0:
-		return fmt.Sprintf("the snapshot lacks %d resources and came with no length, so it may be cut off; nothing was changed; %s", gone, confirm)
+	case g.Confirmed || gone == 0:
+	case g.Doubt != "":
+		return fmt.Sprintf("the %s %s, and would delete %d of %d resources, so nothing was changed; %s", g.Noun, g.Doubt, gone, live, g.Advice)
+	case gone > most:
+		return fmt.Sprintf("the %s would delete %d of %d resources, so nothing was changed, since maxDelete allows %d; %s", g.Noun, gone, live, most, g.Advice)
+	case g.Unframed:
+		return fmt.Sprintf("the %s lacks %d resources and came with no length, so it may be cut off; nothing was changed; %s", g.Noun, gone, g.Advice)
 	}
 	return ""
+}
+
+// ResyncAdvice says how to confirm what an origin has stopped.
+func ResyncAdvice(collection string) string {
+	return "if that is right, run: sdgate resync " + collection + " --confirm"
 }
 
 // Newer is the resources that may have changed since a document was made. It must not be nil.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -34,13 +35,15 @@ type Options struct {
 	Guard
 	// Newer is left alone. So is what was logged with a later date than the document's.
 	Newer Newer
+	// Undated is for a document that is the whole truth, whatever the dates in the log.
+	Undated bool
 
 	Comparing func(done, total int)         // for each resource in the log
 	Logging   func(done, total, logged int) // after each append
 }
 
 // Apply logs what differs, and a deletion for what is gone. If the guard stops it, nothing is
-// changed and the result says why. After an error, some of the difference may be logged.
+// changed and the result says why. After an error, some of the difference may be logged, which any result counts.
 func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Document, opts Options) (*state.Resync, error) {
 	x := &comparison{log: log, writer: writer, document: d, opts: opts, result: state.Resync{Snapshot: d.Date, Resources: d.Resources}}
 
@@ -59,13 +62,17 @@ func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Docume
 	}
 
 	// Deletions go first: one could otherwise undo a topic that took over its identifier.
-	if gone > 0 {
+	keep := gone > 0 && opts.Keep != "" && !opts.Confirmed
+	if gone > 0 && !keep {
 		if err := x.appendAll(ctx, x.deletions(ctx), gone, &x.result.Deleted); err != nil {
-			return nil, err
+			return &x.result, err
 		}
 	}
-	if err := x.appendAll(ctx, x.states, d.Resources, &x.result.Changed); err != nil {
-		return nil, err
+	before := writer.Resources()
+	err = x.appendAll(ctx, x.states, d.Resources, &x.result.Changed)
+	x.result.Added = min(max(writer.Resources()-before, 0), x.result.Changed) // topics may merge
+	if err != nil {
+		return &x.result, err
 	}
 
 	if x.noted > maxNotes {
@@ -74,9 +81,13 @@ func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Docume
 	if leftover := d.Leftover(); leftover != "" {
 		x.result.Notes = append(x.result.Notes, leftover)
 	}
-	x.result.Lacks = d.Unread()
+	x.result.Lacks, x.result.LeftOut = d.Unread(), x.leftOut
 	if x.leftOut > 0 {
-		x.result.Lacks = fmt.Sprintf("resources that the last snapshot could not give: %d, such as %s", x.leftOut, x.example)
+		x.result.Lacks = fmt.Sprintf("resources that the last %s could not give: %d, such as %s", opts.Noun, x.leftOut, x.example)
+	}
+	if keep {
+		kept := fmt.Sprintf("resources that it lacks and that are kept, since %s: %d; to delete them, confirm it", opts.Keep, gone)
+		x.result.Lacks = strings.TrimPrefix(x.result.Lacks+"; "+kept, "; ")
 	}
 	return &x.result, nil
 }
@@ -100,7 +111,7 @@ func (x *comparison) count(ctx context.Context) (live, gone int, err error) {
 		if err != nil {
 			return 0, 0, err
 		}
-		if f.Updated.After(x.document.Date) || x.opts.Newer.has(f.Identifiers) {
+		if !x.opts.Undated && f.Updated.After(x.document.Date) || x.opts.Newer.has(f.Identifiers) {
 			x.opts.Newer.Add(f.Identifiers)
 		}
 		if f.Deleted {

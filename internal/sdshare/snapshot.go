@@ -77,6 +77,22 @@ func (s *Snapshot) Add(r io.Reader, mediaType, address string, opts strictxml.Op
 	return scanner.Finish()
 }
 
+// AddStatement adds one that was made from something other than RDF.
+func (s *Snapshot) AddStatement(statement rdf.Statement) error {
+	if err := s.useGraph(NTriplesType); err != nil {
+		return err
+	}
+	return s.graph.Add(statement)
+}
+
+// spoiledBy is no IRI, so no valid statement has it.
+const spoiledBy = "spoiled by"
+
+// Spoil has a resource be present, but give a problem in place of its fragment.
+func (s *Snapshot) Spoil(resource string, cause error) error {
+	return s.AddStatement(rdf.Statement{Subject: rdf.Term{Kind: rdf.IRI, Value: resource}, Predicate: spoiledBy, Object: rdf.Term{Kind: rdf.Literal, Value: cause.Error()}})
+}
+
 func cannotSplit(mediaType string) error {
 	return fmt.Errorf("a snapshot in %q cannot be split; only XTM, RDF/XML, N-Triples, N-Quads, Turtle and TriG can", essence(mediaType))
 }
@@ -225,7 +241,9 @@ func (s *Snapshot) graphPart(d rdf.Description) Part {
 		return Part{Identifiers: ids, Problem: s.tooLarge()}
 	}
 	for _, statement := range d.Statements {
-		if err := statement.Check(); err != nil {
+		if statement.Predicate == spoiledBy {
+			return Part{Identifiers: ids, Problem: errors.New(statement.Object.Value)}
+		} else if err := statement.Check(); err != nil {
 			return Part{Identifiers: ids, Problem: err}
 		} else if slices.ContainsFunc([]string{statement.Subject.Value, statement.Predicate, statement.Object.Value, statement.Object.Datatype}, strictxml.IsSpoiled) {
 			return Part{Identifiers: ids, Problem: errSpoiled}

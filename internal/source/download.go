@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/sdshare"
@@ -141,7 +142,7 @@ func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool
 		if isWhole {
 			d.total = max(resp.ContentLength, 0)
 		}
-		body, packed, err := unpack(bufio.NewReaderSize(&idleTimeoutReader{d, resp.Body, idle}, 64<<10))
+		body, packed, err := sdshare.Unpack(bufio.NewReaderSize(&idleTimeoutReader{d, resp.Body, idle}, 64<<10))
 		if err != nil {
 			return err
 		}
@@ -155,7 +156,7 @@ func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool
 			if sdshare.IsHTML(contentType) {
 				return errors.New("got an HTML page in place of the snapshot")
 			}
-			d.unframed = d.unframed || endsByClosing(resp) && !packed
+			d.unframed = d.unframed || httpclient.EndsByClosing(resp) && !packed
 		}
 		return d.snapshot.Add(body, mediaType, d.baseOf(resp, nil), d.xmlOptions(contentType))
 	})

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/state"
@@ -81,9 +82,9 @@ func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link,
 		return nil, err
 	}
 	body, err := io.ReadAll(limitedBody(resp, limit))
-	if bytes.HasPrefix(body, gzipMagic) && err == nil && sdshare.CanSplit(link.MediaType) {
+	if sdshare.IsPacked(body) && err == nil && sdshare.CanSplit(link.MediaType) {
 		var content io.Reader
-		content, _, err = unpack(bytes.NewReader(body))
+		content, _, err = sdshare.Unpack(bytes.NewReader(body))
 		if err == nil {
 			body, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(content), limit))
 		}
@@ -128,7 +129,7 @@ func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link,
 		return f, nil
 	}
 	// Any server can say nothing, so it counts only if the right one said it in full.
-	if endsByClosing(resp) {
+	if httpclient.EndsByClosing(resp) {
 		return nil, errors.New("the response is empty and states no length, so it may be cut off")
 	}
 	return f, checkRedirects(resp)
@@ -157,9 +158,4 @@ func sameFragment(from, to *url.URL, status int) bool {
 func queryOf(u *url.URL) string {
 	query, _ := url.QueryUnescape(u.RawQuery) // empty if it is malformed
 	return cmp.Or(query, u.RawQuery)
-}
-
-// endsByClosing reports whether a cut in the body would go unnoticed.
-func endsByClosing(resp *http.Response) bool {
-	return resp.ProtoMajor == 1 && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0 && !resp.Uncompressed
 }

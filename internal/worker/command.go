@@ -10,7 +10,7 @@ const (
 	Retry   Action = "retry"
 	GiveUp  Action = "give-up"
 	Resync  Action = "resync"
-	Confirm Action = "confirm" // a resync that may delete over half of the collection
+	Confirm Action = "confirm" // a resync that may delete more than maxDelete
 )
 
 // Command is an action with its argument. It travels between replicas as JSON.

@@ -2,7 +2,7 @@
 
 import { delivery, deliveryHeadings } from "./delivery.js";
 import { h } from "./dom.js";
-import { isRefusing, originNotices, resync } from "./origin.js";
+import { isDump, isRefusing, originNotices, resync, worded } from "./origin.js";
 import { ago, badge, disclosure, facts, shortened } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
 import { view } from "./view.js";
@@ -43,7 +43,7 @@ function sourceState(c) {
   if (c.failingCount > 0) return ["warn", `${number(c.failingCount)} failing`];
   if (isRefusing(c)) return ["warn", "Push refused"];
   if (!c.source) return c.pushes?.lastAccepted ? ["good", "Receiving"] : ["idle", "Awaits a push"];
-  return c.lastPoll ? ["good", "Polling"] : ["idle", "Starting"];
+  return c.lastPoll ? ["good", isDump(c) ? "Watching" : "Polling"] : ["idle", "Starting"];
 }
 
 function log(c) {
@@ -81,7 +81,7 @@ function details(c, deliveries) {
       ["Skipped", c.unidentified > 0 && `${count(c.unidentified, "entry", "entries")} with no identity`],
       ["Pushes", pushes && `${number(pushes.accepted)} accepted, ${number(pushes.refused)} refused`],
       ["Last refusal", pushes?.lastRefusal && [ago(pushes.lastRefusal.time), `: ${pushes.lastRefusal.reason}`]],
-      ["Last snapshot", r && [ago(r.finished), `: ${count(r.resources, "resource")}, ${number(r.changed)} changed, ${number(r.deleted)} deleted`]],
+      [worded(c, "Last snapshot"), r && [ago(r.finished), `: ${count(r.resources, "resource")}, ${number(r.changed)} changed, ${number(r.deleted)} deleted`]],
       ["Its notes", r?.notes?.map((note) => h("p", note))],
       ["Replica", c.replica],
       ["Past errors", recovered.length > 0 && recovered.map((d) => h("p", { key: d.subscriber }, `${d.subscriber}, `, ago(d.lastFailure), `: ${d.lastError}`))],

@@ -8,8 +8,13 @@ import { bytes, capital, count, explain, number } from "./words.js";
 export const isRefusing = ({ pushes }) =>
   pushes?.lastRefusal && !(Date.parse(pushes.lastAccepted) > Date.parse(pushes.lastRefusal.time));
 
+export const isDump = (c) => c.origin === "dump";
+
+// worded calls a dump's document by its own name.
+export const worded = (c, text) => (c.origin === "poll" ? text : text.replace(/\b([Aa]) snapshot/g, "$1n export").replaceAll("snapshot", "export"));
+
 export const originNotices = (c) => [
-  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || "Polling fails" : "Pushes cannot be accepted", c.error, c.source && retry(c)),
+  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || (isDump(c) ? "The dump cannot be read" : "Polling fails") : "Pushes cannot be accepted", c.error, c.source && retry(c)),
   c.snapshot && snapshot(c, c.snapshot),
   c.lastResync?.stopped && stopped(c),
   c.failingCount > 0 && failing(c),
@@ -22,7 +27,7 @@ const retry = (c) => button("Retry now", () => act(["collections", c.name, "retr
 export const resync = (c) =>
   button("Resync", () => act(["collections", c.name, "resync"], {}, {
     title: `Resync ${c.name}?`,
-    text: "The source's snapshot is downloaded and compared with the log. Subscribers are sent the differences, deletions too.",
+    text: worded(c, "The source's snapshot is downloaded and compared with the log. Subscribers are sent the differences, deletions too."),
   }));
 
 const phases = {
@@ -39,7 +44,7 @@ function snapshot(c, s) {
     return notice("snapshot", "bad", "The snapshot could not be loaded", s.error, h("p.muted", nextTry(s.nextRetry)), retry(c));
   }
   const amount = s.phase === "downloading" ? bytes : number;
-  const title = phases[s.phase] ?? s.phase;
+  const title = isDump(c) && s.phase === "building" ? "The file is still being written" : worded(c, phases[s.phase] ?? s.phase);
   return notice("snapshot", "busy", title, s.error && `The last try failed: ${s.error}`,
     h("progress", { "aria-label": title, max: s.total, value: s.total && s.done }),
     h("p.muted", s.done > 0 && `${amount(s.done)} ${s.total ? `of ${amount(s.total)}` : "so far"}. `, s.reason && `Reason: ${s.reason}.`));
@@ -48,8 +53,8 @@ function snapshot(c, s) {
 function stopped(c) {
   const confirm = () =>
     act(["collections", c.name, "resync"], { confirm: true }, {
-      title: `Trust the next snapshot of ${c.name}?`,
-      text: "The snapshot is fetched again. Every resource that it lacks is deleted, at every subscriber, however many they are.",
+      title: `${worded(c, "Trust the next snapshot")} of ${c.name}?`,
+      text: worded(c, "The snapshot is fetched again. Every resource that it lacks is deleted, at every subscriber, however many they are."),
     });
   return notice("stopped", "bad", "A resync needs your decision", c.lastResync.stopped, button("Confirm", confirm));
 }

@@ -43,8 +43,8 @@ func (s *Settings) NewWorker(env origin.Env) (origin.Worker, error) {
 		URL: client.URL, Select: s.Collection, Types: s.Types,
 		Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
 		Interval: s.Interval, Overlap: cmp.Or(s.Overlap, -1), Concurrency: s.Concurrency,
-		Snapshot: s.Snapshot == "first", Resync: s.Resync, ScratchDir: env.ScratchDir,
-		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
+		Snapshot: s.Snapshot == "first", Resync: s.Resync, ScratchDir: env.Export.ScratchDir, MaxDelete: env.Export.MaxDelete,
+		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.Export.MaxXMLDepth,
 	}, env.Conn, env.Store), nil
 }
 
@@ -66,7 +66,7 @@ func (s *Settings) SourceConfig(env origin.Env) (source.Config, error) {
 	client.KeepCookies()
 	return source.Config{
 		URL: client.URL, Select: s.Collection, Types: s.Types, Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
-		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.MaxXMLDepth,
+		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.Export.MaxXMLDepth,
 	}, nil
 }
 

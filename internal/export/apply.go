@@ -1,0 +1,60 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/reconcile"
+	"github.com/sdgate/sdgate/state"
+)
+
+// defaultMaxDelete is lower than a snapshot's, since an export is more easily cut short.
+const defaultMaxDelete = 10
+
+// Options says what an export may do to a log, and who is told how it goes.
+type Options struct {
+	Confirmed bool   // an operator has said that it may delete anything
+	Advice    string // how to say so
+	Last      state.Export
+
+	Comparing func(done, total int)
+	Logging   func(done, total, logged int)
+}
+
+// Apply logs the difference. If the result is Stopped, nothing was changed. After an error some of
+// the difference may be logged, and applying any export mends that.
+func (d *Document) Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, opts Options) (*state.Resync, error) {
+	d.Date = time.Now().UTC()
+	guard := reconcile.Guard{
+		Noun: "export", Advice: opts.Advice, Confirmed: opts.Confirmed, Unframed: d.unframed,
+		MaxDelete: cmp.Or(d.settings.MaxDelete, defaultMaxDelete),
+	}
+	switch {
+	case d.Resources == 0 && d.Unknown == 0:
+		guard.Doubt = "is empty"
+	case d.settings.Table != nil && opts.Last.EndsLine && !d.EndsLine && !d.packed:
+		guard.Doubt = "ends with no line break, where the last one had one, so it may be cut off"
+	}
+	if d.blank && !opts.Confirmed {
+		return &state.Resync{Finished: d.Date, Stopped: "the export is empty, so nothing was changed; " + opts.Advice}, nil
+	}
+	if d.Unknown > 0 {
+		guard.Keep = "a bad row may be theirs"
+	}
+
+	result, err := reconcile.Apply(ctx, log, writer, d.Document, reconcile.Options{Guard: guard, Undated: true, Comparing: opts.Comparing, Logging: opts.Logging})
+	if err != nil {
+		return result, err
+	}
+	result.Finished = time.Now().UTC()
+	if d.Unknown > 0 {
+		result.Notes, result.LeftOut = append(d.Faults, result.Notes...), result.LeftOut+d.Unknown
+		lacks := fmt.Sprintf("rows of the last export that name no resource for certain: %d, such as %s", d.Unknown, d.Faults[0])
+		result.Lacks = strings.TrimSuffix(lacks+"; "+result.Lacks, "; ")
+	}
+	return result, nil
+}

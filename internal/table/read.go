@@ -1,0 +1,233 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sdgate/sdgate/internal/rdf"
+)
+
+// maxNamed is how many rows with no resource a Summary names.
+const maxNamed = 100
+
+// Sink takes what a table says, in no order.
+type Sink interface {
+	AddStatement(rdf.Statement) error
+	// Spoil says why a resource cannot be had from this file.
+	Spoil(resource string, cause error) error
+}
+
+// Summary is what else a table showed.
+type Summary struct {
+	Columns  []string
+	First    string // the resource of the first row
+	EndsLine bool
+
+	// Unknown counts the bad rows of which it cannot be told whose they are. Faults names the first.
+	Unknown int
+	Faults  []string
+}
+
+// column is one that makes statements.
+type column struct {
+	Column
+	name  string
+	place int
+	link  template
+	marks marks
+}
+
+// reader turns rows into statements.
+type reader struct {
+	*Settings
+	resource template
+	columns  []column
+	made     []rdf.Statement
+}
+
+// Read gives a sink all that a file says. It may open the file twice. After an error, nothing of
+// the file can be trusted.
+func (s *Settings) Read(ctx context.Context, open func() (io.Reader, error), sink Sink) (Summary, error) {
+	rows, err := s.open(open)
+	if err != nil {
+		return Summary{}, err
+	}
+	r := s.newReader(rows.header)
+	if slices.ContainsFunc(r.columns, column.isNumber) {
+		if err := r.learnMarks(ctx, rows); err != nil {
+			return Summary{}, err
+		}
+		rows, err = s.open(open)
+		if err != nil {
+			return Summary{}, err
+		}
+	}
+	summary := Summary{Columns: rows.names}
+	for row, err := range rows.all {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return summary, err
+		}
+		if err := r.add(row, sink, &summary); err != nil {
+			return summary, err
+		}
+	}
+	summary.EndsLine = rows.endsLine()
+	return summary, nil
+}
+
+func (s *Settings) open(open func() (io.Reader, error)) (*rows, error) {
+	file, err := open()
+	if err != nil {
+		return nil, err
+	}
+	return openRows(file, s.Encoding, s.named())
+}
+
+func (s *Settings) newReader(h header) *reader {
+	placed := func(text string) template {
+		t, _ := parseTemplate(text) // Check has passed
+		for _, name := range t.columns {
+			t.places = append(t.places, h.place(name))
+		}
+		return t
+	}
+	r, listed := &reader{Settings: s, resource: placed(s.Resource)}, map[int]string{}
+	for name := range s.Columns {
+		listed[h.place(name)] = name
+	}
+	for place, name := range h.names {
+		c := column{name: name, place: place}
+		if given, found := listed[place]; found {
+			c.Column, name = s.Columns[given], strings.TrimSpace(given)
+		} else if name == "" || slices.Contains(r.resource.places, place) {
+			continue
+		}
+		c.Property, c.link = cmp.Or(c.Property, s.Vocabulary+escapeName(name)), placed(c.Link)
+		c.marks.pointIsUsual = h.separator != ';' && c.Datatype == "decimal"
+		if !c.Skip {
+			r.columns = append(r.columns, c)
+		}
+	}
+	return r
+}
+
+// escapeName keeps the letters of any alphabet, as a property's name may.
+func escapeName(name string) string {
+	var b strings.Builder
+	for _, r := range name {
+		if r > unicode.MaxASCII && unicode.In(r, unicode.L, unicode.N, unicode.M) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(escape(string(r)))
+		}
+	}
+	return b.String()
+}
+
+func (c column) isNumber() bool { return c.Datatype == "integer" || c.Datatype == "decimal" }
+
+// learnMarks sees how each column writes its numbers, before any is read, so that the order of
+// the rows makes no difference.
+func (r *reader) learnMarks(ctx context.Context, rows *rows) error {
+	for row, err := range rows.all {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		for i := range r.columns {
+			if c := &r.columns[i]; c.isNumber() && row.fault == nil {
+				c.marks.learn(row.cells[c.place])
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) add(row row, sink Sink, summary *Summary) error {
+	resource, empty := r.resource.expand(row.cells)
+	summary.First = cmp.Or(summary.First, resource)
+	fault := row.fault
+	if fault == nil && empty != "" {
+		fault = fmt.Errorf("its column %q is empty, so it names no resource", empty)
+	}
+	// A stray separator shifts all but the first column.
+	if fault != nil && (empty != "" || slices.Max(r.resource.places) > 0) {
+		summary.Unknown++
+		if summary.Unknown <= maxNamed {
+			summary.Faults = append(summary.Faults, fmt.Sprintf("row %d: %s", row.line, fault))
+		}
+		return nil
+	} else if fault != nil {
+		return sink.Spoil(resource, fmt.Errorf("row %d: %w", row.line, fault))
+	}
+
+	if err := r.describe(resource, row); err != nil {
+		return sink.Spoil(resource, err)
+	}
+	for _, statement := range r.made {
+		if err := sink.AddStatement(statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describe makes a row's statements.
+func (r *reader) describe(resource string, row row) error {
+	r.made = r.made[:0]
+	state := func(property string, object rdf.Term) {
+		r.made = append(r.made, rdf.Statement{Subject: rdf.Term{Kind: rdf.IRI, Value: resource}, Predicate: property, Object: object})
+	}
+	if r.Type != "" {
+		state(rdf.Namespace+"type", rdf.Term{Kind: rdf.IRI, Value: r.Type})
+	}
+	for _, c := range r.columns {
+		cell := row.cells[c.place]
+		switch {
+		case strings.TrimSpace(cell) == "":
+		case c.Link != "":
+			if link, _ := c.link.expand(row.cells); link != "" {
+				state(c.Property, rdf.Term{Kind: rdf.IRI, Value: link})
+			}
+		case c.isTyped():
+			value, err := c.parse(strings.TrimSpace(cell))
+			if err != nil {
+				return fmt.Errorf("row %d, column %q: %.100q %w", row.line, c.name, cell, err)
+			}
+			state(c.Property, rdf.Term{Kind: rdf.Literal, Value: value, Datatype: "http://www.w3.org/2001/XMLSchema#" + c.Datatype})
+		default:
+			state(c.Property, rdf.Term{Kind: rdf.Literal, Value: cell, Language: c.Language})
+		}
+	}
+	return nil
+}
+
+// parse returns a value in the one form that XML Schema prefers for it.
+func (c column) parse(text string) (string, error) {
+	switch c.Datatype {
+	case "boolean":
+		return parseBoolean(text)
+	case "date":
+		return parseDate(text)
+	case "dateTime":
+		return parseDateTime(text)
+	case "integer":
+		return c.marks.parseInteger(text)
+	}
+	return c.marks.parseDecimal(text)
+}
+
+func parseBoolean(text string) (string, error) {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes", "y", "1":
+		return "true", nil
+	case "false", "f", "no", "n", "0":
+		return "false", nil
+	}
+	return "", errors.New("is not true or false, t or f, yes or no, or 1 or 0")
+}
