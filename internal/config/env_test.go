@@ -17,7 +17,7 @@ func TestEnvironmentDefaults(t *testing.T) {
 		DataDir: "sdgate-data", Listen: "127.0.0.1:8080", AdminListen: "127.0.0.1:9090",
 		Roles: []config.Role{config.Poller, config.Pusher, config.Server}, LeaseTTL: 20 * time.Second,
 		LogLevel: slog.LevelInfo, LogFormat: "text",
-		MaxPageBytes: 256 << 20, MaxPushBytes: 64 << 20, MaxXMLDepth: 256, NATS: config.NATS{MaxPayload: 8 << 20},
+		MaxPageBytes: 256 << 20, MaxPushBytes: 64 << 20, MaxExportBytes: 16 << 30, MaxXMLDepth: 256, NATS: config.NATS{MaxPayload: 8 << 20},
 	})
 }
 

@@ -23,7 +23,7 @@ type header struct {
 	width     int      // with any empty cells at its end
 	separator rune
 	spaced    bool // blanks follow its separators, so they are no part of the cells
-	end       int  // its offset
+	from, end int  // its offsets
 }
 
 // candidates returns the first rows of a file as headers, once for each separator that it may have.
@@ -33,26 +33,33 @@ func candidates(start []byte) (all [][]header) {
 		separators, skip = string(match[1]), len(match[0])
 	}
 	for _, separator := range separators {
-		r := csv.NewReader(bytes.NewReader(start[skip:]))
-		r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.TrimLeadingSpace = separator, -1, true, separator != '\t'
 		var rows []header
-		for from := skip; len(rows) < maxPreamble; {
-			cells, err := r.Read()
-			if err != nil {
+		from := skip
+		// Each line is read afresh, since a title may have a stray quote.
+		for line := range bytes.Lines(start[skip:]) {
+			if len(bytes.Trim(line, " \t\r\n\""+string(separator))) > 0 {
+				rows = append(rows, readHeader(start, from, separator))
+			}
+			from += len(line)
+			if len(rows) == maxPreamble {
 				break
-			}
-			h := header{width: len(cells), separator: separator, end: skip + int(r.InputOffset())}
-			h.spaced, from = separator != '\t' && bytes.Count(start[from:h.end], []byte(string(separator)+" ")) >= len(cells)-1, h.end
-			for _, cell := range cells[:filledTo(cells)] {
-				h.names = append(h.names, strings.TrimSpace(cell))
-			}
-			if h.names != nil {
-				rows = append(rows, h)
 			}
 		}
 		all = append(all, rows)
 	}
 	return all
+}
+
+func readHeader(start []byte, from int, separator rune) header {
+	r := csv.NewReader(bytes.NewReader(start[from:]))
+	r.Comma, r.LazyQuotes, r.TrimLeadingSpace = separator, true, separator != '\t'
+	cells, _ := r.Read() // it fails only at the end, with no cells
+	h := header{width: len(cells), separator: separator, from: from, end: from + int(r.InputOffset())}
+	h.spaced = separator != '\t' && bytes.Count(start[from:h.end], []byte(string(separator)+" ")) >= len(cells)-1
+	for _, cell := range cells[:filledTo(cells)] {
+		h.names = append(h.names, strings.TrimSpace(cell))
+	}
+	return h
 }
 
 // filledTo returns the number of cells up to the last that has a value.
@@ -74,7 +81,7 @@ func findHeader(start []byte, wanted []string) (header, error) {
 		return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return h.place(name) >= 0 })
 	}
 	best := slices.MinFunc(all, func(a, b header) int {
-		return cmp.Or(len(lacking(a))-len(lacking(b)), a.end-b.end, len(b.names)-len(a.names))
+		return cmp.Or(len(lacking(a))-len(lacking(b)), a.from-b.from, len(b.names)-len(a.names))
 	})
 	lacks := lacking(best)
 	if len(lacks) == len(wanted) {
