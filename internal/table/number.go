@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -14,8 +15,7 @@ var (
 
 	withPoint = regexp.MustCompile(`^([+-]?)(\d*|[1-9]\d{0,2}(?:[, ]\d{3})+)(?:\.(\d*))?$`)
 	withComma = regexp.MustCompile(`^([+-]?)(\d*|[1-9]\d{0,2}(?:[. ]\d{3})+)(?:,(\d*))?$`)
-	small     = regexp.MustCompile(`^[+-]?\d([.,]\d{1,20})?[eE]-\d\d?$`)
-	large     = regexp.MustCompile(`^[+-]?[\d.,]+[eE]\+?\d+$`)
+	withPower = regexp.MustCompile(`^[+-]?\d(?:[.,](\d{1,20}))?[eE]([+-]?\d\d?)$`)
 )
 
 // marks is which decimal marks a column has shown, in numbers that can be read in only one way.
@@ -30,7 +30,10 @@ func readings(text string) (point, comma string) {
 		return text, text
 	}
 	text = spacers.Replace(strings.TrimSpace(text))
-	if small.MatchString(text) {
+	if parts := withPower.FindStringSubmatch(text); parts != nil {
+		if power, _ := strconv.Atoi(parts[2]); power > len(parts[1]) {
+			return "", "" // its last digits are not given
+		}
 		exact, _ := new(big.Rat).SetString(strings.Replace(text, ",", ".", 1)) // the pattern has checked it
 		plain := read(withPoint, exact.FloatString(120))
 		return plain, plain
@@ -63,7 +66,7 @@ func (m *marks) learn(text string) {
 
 func (m marks) parseDecimal(text string) (string, error) {
 	switch point, comma := readings(text); {
-	case point == "" && comma == "" && large.MatchString(text):
+	case point == "" && comma == "" && withPower.MatchString(text):
 		return "", errors.New("has an exponent, as when a spreadsheet has dropped digits; write it in full")
 	case point == "" && comma == "":
 		return "", errors.New("is not a number")
