@@ -18,7 +18,8 @@ type Resync struct {
 	LeftOut   int `json:"leftOut,omitempty"` // resources or rows that could not be read
 
 	// Stopped is why nothing was changed, if an operator must decide.
-	Stopped string `json:"stopped,omitempty"`
+	Stopped     string `json:"stopped,omitempty"`
+	WouldDelete int    `json:"wouldDelete,omitempty"`
 	// Lacks is what the snapshot was meant to give, and did not.
 	Lacks string `json:"lacks,omitempty"`
 	// Notes say what was left out or left alone, and why.

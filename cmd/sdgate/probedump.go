@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sdgate/sdgate/internal/config"
@@ -16,8 +17,7 @@ import (
 
 // isExportFile tells an export from a configuration, by its name.
 func isExportFile(name string) bool {
-	extension := strings.ToLower(path.Ext(name))
-	return sdshare.TypeOfName(name) != "" || extension == ".txt" || extension == ".gz"
+	return sdshare.TypeOfName(name) != "" || slices.Contains([]string{".txt", ".tab", ".gz", ".zip", ".xlsx", ".xls", ".ods"}, strings.ToLower(path.Ext(name)))
 }
 
 // probeDump prints a configuration file for an export, with the findings as comments. It prints

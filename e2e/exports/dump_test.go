@@ -114,6 +114,7 @@ func TestAnUnsoundDumpChangesNothingAndShowsInTheStatus(t *testing.T) {
 		rows(0, 17, "b"):                         "would delete 3 of 20",
 		packed(changed)[:len(packed(changed))-9]: "cut off",
 		strings.TrimSuffix(rows(0, 19, "b"), "\n"): "no line break",
+		strings.TrimSuffix(changed, "\n"):          "no line break",
 		strings.Replace(changed, "day", "date", 1): `no column "day"`,
 	} {
 		s.offer(content)
@@ -148,6 +149,12 @@ func TestAStoppedDumpIsAppliedOnceItIsConfirmedAndThatCountsOnce(t *testing.T) {
 
 	s.offer(rows(8, 11, "a"))
 	awaitProblem(g, "would delete 3 of 6")
+	g.Edit("interval: 50ms", "interval: 1h")
+	g.Await("the new worker's look", func(s rig.Status) bool { c := s.Collection("things"); return c.Logged == 0 && !c.LastPoll.IsZero() })
+	s.offer(rows(10, 11, "a"))
+	operate(t, g, "resync", "things", "--confirm")
+	awaitProblem(g, "would now delete 5 of 6")
+	s.offer(rows(8, 11, "a"))
 	g.Edit("serve:", "maxDelete: 50%, serve:")
 	g.Await("the deletions", func(s rig.Status) bool { return s.Healthy && s.Collection("things").Resources == 3 })
 }
@@ -170,8 +177,9 @@ func TestABadRowKeepsItsLoggedState(t *testing.T) {
 	s.offer("id,value,day\n1,c,\n2,c,\n,c,\n")
 	awaitProblem(g, `row 4: its column "id" is empty`)
 	sdtest.Expect(t, "the state with a row that may be anyone's", held(t, g), state("c", "c", "b"))
-	operate(t, g, "resync", "things", "--confirm")
-	g.Await("the deletion", func(s rig.Status) bool { return s.Collection("things").Resources == 2 })
+	s.offer("id,value,day\n1,d,\n2;d;\n3,d,\n")
+	awaitProblem(g, "row 3: it has 1 cells")
+	sdtest.Expect(t, "the state with a row whose key has run on", held(t, g), state("d", "c", "d"))
 }
 
 func TestAFileIsNotReadWhileItIsWritten(t *testing.T) {

@@ -21,7 +21,11 @@ func TestAPutAnswersWithTheDifferenceThatItHasLogged(t *testing.T) {
 	expectPut(t, g, "", packed(next), 200, `"added":2,"changed":1,"deleted":1`)
 	expectPut(t, g, "/", next, 200, `"added":0,"changed":0,"deleted":0`)
 
+	expectPut(t, g, "", strings.TrimSuffix(next, "\n"), 200, `"changed":0`)
+
 	before := held(t, g)
+	expectPut(t, g, "", strings.TrimSuffix(next, "a,\n")+"cut,", 409, "no line break")
+	expectPut(t, g, "", "id,value,day\n,a,\n", 409, "first mend row 2")
 	expectPut(t, g, "", rows(0, 3, "b"), 409, "confirm=true")
 	expectPut(t, g, "?confirm=true", "", 400, "empty")
 	expectPut(t, g, "", "<html>Error</html>", 400, "HTML")

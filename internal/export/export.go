@@ -103,7 +103,7 @@ type Document struct {
 var (
 	htmlStart = regexp.MustCompile(`(?is)^\x{FEFF}?\s*(<\?xml.*?\?>\s*)?(<!--.*?-->\s*)*<(!doctype\s+html|(html|head|body|title)[\s>])`)
 	// In RDF, a first line of names would start with a prefix, a base or a graph.
-	tableStart  = regexp.MustCompile(`^(\x{FEFF}?[\pL"][^\n<>{}:#]*[,;\t][^\n<>{}]*\n|\x{FFFD}{2}[^<@#\x00]\x00)`)
+	tableStart  = regexp.MustCompile(`^\x{FEFF}?[\pL"][^\n<>{}:#]*[,;\t][^\n<>{}]*\n`)
 	turtleStart = regexp.MustCompile(`(?im)^\x{FEFF}?\s*@?(prefix|base)\s`)
 )
 
@@ -169,7 +169,7 @@ func (s Settings) typeOf(e Export, start []byte) string {
 		return named
 	case declared == sdshare.OtherXML || sdshare.LooksLikeXML(start):
 		return "application/xml"
-	case tableStart.Match(start):
+	case tableStart.Match(start), bytes.ContainsAny(start, ",;\t") && !bytes.ContainsAny(start, "<#"):
 		return sdshare.CSVType
 	case isPlain && !turtleStart.Match(start):
 		return sdshare.NTriplesType

@@ -112,6 +112,15 @@ func (g *Graph) Describes(resource string) (bool, error) {
 	return group != nil, err
 }
 
+// Description returns that of an IRI, which has no statements if the graph has none.
+func (g *Graph) Description(resource string) (Description, error) {
+	group, err := g.named.Get(spool.KeyOf(resource), g.limit)
+	if group == nil || err != nil {
+		return Description{Resource: resource}, err
+	}
+	return g.describe(group, nil)
+}
+
 // Descriptions yields one for each resource.
 func (g *Graph) Descriptions() iter.Seq2[Description, error] {
 	return func(yield func(Description, error) bool) {

@@ -17,9 +17,10 @@ type Guard struct {
 	// may, and if it is zero up to half.
 	MaxDelete float64
 	Confirmed bool   // an operator has said that it may delete anything
+	UpTo      int    // or, if this is not zero, so many
 	Unframed  bool   // a cut in it would have gone unnoticed
 	Doubt     string // any other reason why it may delete nothing, which follows the noun
-	Keep      string // why what it lacks is kept, while the rest is applied
+	Keep      string // why what it lacks is kept, even if it is confirmed, while the rest is applied
 }
 
 // objection returns why a document may not delete so many of the live resources, or "".
@@ -29,7 +30,9 @@ func (g Guard) objection(live, gone int) string {
 		most = int(math.Ceil(max(g.MaxDelete, 0)*float64(live)/100 - 1e-9))
 	}
 	switch {
-	case g.Confirmed || gone == 0:
+	case g.Confirmed && (g.UpTo == 0 || gone <= g.UpTo) || gone == 0:
+	case g.Confirmed:
+		return fmt.Sprintf("the %s would now delete %d of %d resources, which is more than was confirmed, so nothing was changed; %s", g.Noun, gone, live, g.Advice)
 	case g.Doubt != "":
 		return fmt.Sprintf("the %s %s, and would delete %d of %d resources, so nothing was changed; %s", g.Noun, g.Doubt, gone, live, g.Advice)
 	case gone > most:

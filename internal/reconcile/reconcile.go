@@ -58,11 +58,12 @@ func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Docume
 	}
 	x.result.Stopped = opts.objection(live, gone)
 	if x.result.Stopped != "" {
+		x.result.WouldDelete = gone
 		return &x.result, nil
 	}
 
 	// Deletions go first: one could otherwise undo a topic that took over its identifier.
-	keep := gone > 0 && opts.Keep != "" && !opts.Confirmed
+	keep := gone > 0 && opts.Keep != ""
 	if gone > 0 && !keep {
 		if err := x.appendAll(ctx, x.deletions(ctx), gone, &x.result.Deleted); err != nil {
 			return &x.result, err
@@ -86,7 +87,7 @@ func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Docume
 		x.result.Lacks = fmt.Sprintf("resources that the last %s could not give: %d, such as %s", opts.Noun, x.leftOut, x.example)
 	}
 	if keep {
-		kept := fmt.Sprintf("resources that it lacks and that are kept, since %s: %d; to delete them, confirm it", opts.Keep, gone)
+		kept := fmt.Sprintf("resources that it lacks and that are kept, since %s: %d", opts.Keep, gone)
 		x.result.Lacks = strings.TrimPrefix(x.result.Lacks+"; "+kept, "; ")
 	}
 	return &x.result, nil

@@ -220,6 +220,12 @@ func (s *Snapshot) Parts() iter.Seq2[Part, error] {
 	}
 }
 
+// Part returns one resource of an RDF snapshot. It has no fragment if there is no such resource.
+func (s *Snapshot) Part(resource string) (Part, error) {
+	d, err := s.graph.Description(resource)
+	return s.graphPart(d), err
+}
+
 func (s *Snapshot) tooLarge() error {
 	return fmt.Errorf("the fragment is over the NATS max_payload of %d bytes", s.MaxBody)
 }

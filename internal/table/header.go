@@ -71,7 +71,7 @@ func filledTo(cells []string) int {
 	return n
 }
 
-// findHeader returns the first row that has all the wanted columns.
+// findHeader returns the first row that has all the wanted columns. A lone name may be a title, so it comes last.
 func findHeader(start []byte, wanted []string) (header, error) {
 	all := slices.Concat(candidates(start)...)
 	if len(all) == 0 {
@@ -81,7 +81,7 @@ func findHeader(start []byte, wanted []string) (header, error) {
 		return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return h.place(name) >= 0 })
 	}
 	best := slices.MinFunc(all, func(a, b header) int {
-		return cmp.Or(len(lacking(a))-len(lacking(b)), a.from-b.from, len(b.names)-len(a.names))
+		return cmp.Or(len(lacking(a))-len(lacking(b)), min(len(b.names), 2)-min(len(a.names), 2), a.from-b.from, len(b.names)-len(a.names))
 	})
 	lacks := lacking(best)
 	if len(lacks) == len(wanted) {

@@ -64,27 +64,31 @@ func (m *marks) learn(text string) {
 	m.point, m.comma = m.point || point != "" && comma == "", m.comma || comma != "" && point == ""
 }
 
-func (m marks) parseDecimal(text string) (string, error) {
+func (m marks) parse(text string, isWhole bool) (number string, err error) {
+	// Where a number can be read in two ways, its one mark is a decimal one or sets thousands apart.
+	isPoint := strings.Contains(text, ".")
+	asDecimal, asThousands := m.point && !m.comma, m.comma && !m.point
+	if !isPoint {
+		asDecimal, asThousands = asThousands, asDecimal
+	} else if m.pointIsUsual {
+		asDecimal, asThousands = !m.comma, false
+	}
 	switch point, comma := readings(text); {
 	case point == "" && comma == "" && withPower.MatchString(text):
 		return "", errors.New("has an exponent, as when a spreadsheet has dropped digits; write it in full")
 	case point == "" && comma == "":
 		return "", errors.New("is not a number")
 	case point == "" || comma == "" || point == comma:
-		return cmp.Or(point, comma), nil
-	case m.comma && !m.point:
-		return comma, nil
-	case !m.comma && (m.point || m.pointIsUsual && strings.Contains(text, ".")):
-		return point, nil
-	default:
+		number = cmp.Or(point, comma)
+	case !asThousands && (isWhole || !asDecimal):
 		return "", errors.New("is ambiguous: it may be " + point + " or " + comma + "; write it with no thousands mark, or with another number of decimals")
+	case m.comma:
+		number = comma
+	default:
+		number = point
 	}
-}
-
-func (m marks) parseInteger(text string) (string, error) {
-	number, err := m.parseDecimal(text)
-	if strings.Contains(number, ".") {
+	if isWhole && strings.Contains(number, ".") {
 		return "", errors.New("is not a whole number")
 	}
-	return number, err
+	return number, nil
 }

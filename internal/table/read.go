@@ -25,11 +25,13 @@ type Sink interface {
 
 // Summary is what else a table showed.
 type Summary struct {
-	Columns  []string
-	First    string // the resource of the first row
-	EndsLine bool
+	Columns     []string
+	First, Last string // the resources of those rows
+	EndsLine    bool
 
-	// Unknown counts the bad rows of which it cannot be told whose they are. Faults names the first.
+	// Unsure says why a resource that the file seems to lack may yet be in it.
+	Unsure string
+	// Unknown counts the rows that name no resource. Faults names the first.
 	Unknown int
 	Faults  []string
 }
@@ -46,6 +48,7 @@ type column struct {
 // reader turns rows into statements.
 type reader struct {
 	*Settings
+	width    int
 	resource template
 	columns  []column
 	made     []rdf.Statement
@@ -97,7 +100,7 @@ func (s *Settings) newReader(h header) *reader {
 		}
 		return t
 	}
-	r, listed := &reader{Settings: s, resource: placed(s.Resource)}, map[int]string{}
+	r, listed := &reader{Settings: s, width: len(h.names), resource: placed(s.Resource)}, map[int]string{}
 	for name := range s.Columns {
 		listed[h.place(name)] = name
 	}
@@ -150,28 +153,40 @@ func (r *reader) learnMarks(ctx context.Context, rows *rows) error {
 
 func (r *reader) add(row row, sink Sink, summary *Summary) error {
 	resource, empty := r.resource.expand(row.cells)
-	summary.First = cmp.Or(summary.First, resource)
-	fault := row.fault
-	if fault == nil && empty != "" {
-		fault = fmt.Errorf("its column %q is empty, so it names no resource", empty)
+	summary.First, summary.Last = cmp.Or(summary.First, resource), resource
+	if row.fault != nil || empty != "" {
+		return r.addUnsure(row, cmp.Or(row.fault, fmt.Errorf("its column %q is empty, so it names no resource", empty)), sink, summary)
 	}
-	// A stray separator shifts all but the first column.
-	if fault != nil && (empty != "" || slices.Max(r.resource.places) > 0) {
-		summary.Unknown++
-		if summary.Unknown <= maxNamed {
-			summary.Faults = append(summary.Faults, fmt.Sprintf("row %d: %s", row.line, fault))
-		}
-		return nil
-	} else if fault != nil {
-		return sink.Spoil(resource, fmt.Errorf("row %d: %w", row.line, fault))
-	}
-
 	if err := r.describe(resource, row); err != nil {
 		return sink.Spoil(resource, err)
 	}
 	for _, statement := range r.made {
 		if err := sink.AddStatement(statement); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// addUnsure takes in a row whose key cannot be trusted. A stray separator may lie on either side
+// of the key, so both resources that it could name are spoiled.
+func (r *reader) addUnsure(row row, fault error, sink Sink, summary *Summary) error {
+	fault = fmt.Errorf("row %d: %w", row.line, fault)
+	summary.Unsure = cmp.Or(summary.Unsure, fault.Error())
+	fromLeft, _ := r.resource.expand(row.cells)
+	var fromRight string
+	if extra := len(row.cells) - r.width; row.fault != nil && slices.Min(r.resource.places) > 0 {
+		fromRight, _ = r.resource.expand(slices.Concat(make([]string, max(-extra, 0)), row.cells[max(extra, 0):]))
+	}
+	if fromLeft+fromRight == "" {
+		summary.Unknown++
+		summary.Faults = append(summary.Faults, fault.Error())[:min(summary.Unknown, maxNamed)]
+	}
+	for _, resource := range []string{fromLeft, fromRight} {
+		if resource != "" {
+			if err := sink.Spoil(resource, fault); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -216,10 +231,8 @@ func (c column) parse(text string) (string, error) {
 		return parseDate(text)
 	case "dateTime":
 		return parseDateTime(text)
-	case "integer":
-		return c.marks.parseInteger(text)
 	}
-	return c.marks.parseDecimal(text)
+	return c.marks.parse(text, c.Datatype == "integer")
 }
 
 func parseBoolean(text string) (string, error) {

@@ -46,7 +46,7 @@ type input struct {
 	io.Reader
 	returnsOnly bool
 	last        byte
-	inRow       int
+	unread      []byte // from the start of the row that is being read
 }
 
 func (in *input) Read(p []byte) (int, error) {
@@ -57,9 +57,9 @@ func (in *input) Read(p []byte) (int, error) {
 		}
 	}
 	if n > 0 {
-		in.last, in.inRow = p[n-1], in.inRow+n
+		in.last, in.unread = p[n-1], append(in.unread, p[:n]...)
 	}
-	if in.inRow > maxRow {
+	if len(in.unread) > maxRow {
 		return n, errLongRow
 	}
 	return n, err
@@ -97,6 +97,7 @@ func openRows(file io.Reader, encoding string, wanted []string) (*rows, error) {
 	r := &rows{header: h, input: in, csv: csv.NewReader(in), linesSeen: bytes.Count(start[:h.end], []byte("\n"))}
 	r.csv.Comma, r.csv.FieldsPerRecord, r.csv.ReuseRecord, r.csv.TrimLeadingSpace = h.separator, -1, true, h.spaced && h.width > 1
 	_, err = io.CopyN(io.Discard, in, int64(h.end))
+	in.unread = nil
 	return r, err
 }
 
@@ -104,29 +105,22 @@ func openRows(file io.Reader, encoding string, wanted []string) (*rows, error) {
 func (r *rows) all(yield func(row, error) bool) {
 	var last row
 	for {
-		r.input.inRow = 0
-		cells, err := r.csv.Read()
-		next := row{cells: cells}
-		parse, _ := errors.AsType[*csv.ParseError](err)
+		cells, line, err := r.read()
+		next := row{cells: cells, line: line}
+		_, badQuote := errors.AsType[*csv.ParseError](err)
 		switch {
 		case errors.Is(err, io.EOF) && last.fault != nil && !r.endsLine():
 			err = fmt.Errorf("it seems to be cut off in row %d: %w", last.line, last.fault)
 		case errors.Is(err, io.EOF):
 			return
-		case errors.Is(err, csv.ErrBareQuote) && parse.StartLine == parse.Line:
-			next.line, next.fault, err = r.linesSeen+parse.Line, errors.New(`it has a " in a cell that is not in quotes; quote the cell, and write ""`), nil
-		case parse != nil:
-			err = fmt.Errorf("row %d has a quote that is not closed, or text after one, so the file may be cut off", r.linesSeen+parse.StartLine)
+		case badQuote:
+			err = fmt.Errorf("row %d has a quote that is not closed, or text after one, so the file may be cut off", line)
 		case err != nil:
 			err = fmt.Errorf("after row %d: %w", max(last.line, r.linesSeen), err)
 		case filledTo(cells) == 0 || r.repeatsHeader(cells):
 			continue
-		default:
-			line, _ := r.csv.FieldPos(0)
-			next.line = r.linesSeen + line
-			if len(cells) < len(r.names) || len(cells) > r.width || filledTo(cells) > len(r.names) {
-				next.fault = fmt.Errorf("it has %d cells, where the header has %d", len(cells), len(r.names))
-			}
+		case len(cells) < len(r.names) || len(cells) > r.width || filledTo(cells) > len(r.names):
+			next.fault = fmt.Errorf("it has %d cells, where the header has %d", len(cells), len(r.names))
 		}
 		if err == nil && slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }) {
 			err = fmt.Errorf("row %d %w", next.line, errEncoding)
@@ -136,6 +130,28 @@ func (r *rows) all(yield func(row, error) bool) {
 		}
 		last = next
 	}
+}
+
+// read takes a quote inside a plain cell, as in 5" pipe, for text. Were all quotes read so leniently,
+// one that is never closed would swallow the rest of the file.
+func (r *rows) read() (cells []string, line int, err error) {
+	from := r.csv.InputOffset()
+	cells, err = r.csv.Read()
+	text := r.input.unread[:r.csv.InputOffset()-from]
+	r.input.unread = r.input.unread[len(text):]
+	parse, failed := errors.AsType[*csv.ParseError](err)
+	if err == nil {
+		line, _ = r.csv.FieldPos(0)
+	}
+	if !failed {
+		return cells, r.linesSeen + line, err
+	}
+	lenient := csv.NewReader(io.MultiReader(bytes.NewReader(text), strings.NewReader("\nend\n")))
+	lenient.Comma, lenient.TrimLeadingSpace, lenient.LazyQuotes, lenient.FieldsPerRecord = r.csv.Comma, r.csv.TrimLeadingSpace, true, -1
+	if records, _ := lenient.ReadAll(); errors.Is(err, csv.ErrBareQuote) && len(records) == 2 { // no quote is left open
+		cells, err = records[0], nil
+	}
+	return cells, r.linesSeen + parse.StartLine, err
 }
 
 // repeatsHeader is true where files have been joined. A lone name may as well be a value.

@@ -77,6 +77,7 @@ func TestATableAsPeopleSaveItGivesTheSameStatements(t *testing.T) {
 		"CR":                    strings.ReplaceAll(clean, "\n", "\r"),
 		"no last line break":    strings.TrimSuffix(clean, "\n"),
 		"a title":               "Meters, \"all\" by id;2024\n\n,,,,,,\n" + clean,
+		"a title like the key":  "ID\n\n" + clean,
 		"empty rows":            header + "\n\n,,,,,,\n \n" + rows + "\n,,\n",
 		"other names":           " ID ,Owner,INSTALLED ,Last  Reading,note,Pin,Størrelse\n" + rows,
 		"a repeated header":     clean + clean,
@@ -104,11 +105,11 @@ func TestABadRowIsNamedAndSpoilsOnlyWhatItMayBe(t *testing.T) {
 		"Title\n\nid,day\n1,01/02/2024\n": `!urn:m:1 row 4, column "day": "01/02/2024" is ambiguous`,
 		"id,day\n1\n":                     "!urn:m:1 row 2: it has 1 cells, where the header has 2",
 		"id,day\n1,,\n":                   "!urn:m:1 row 2: it has 3 cells",
-		"id,day\n1,5\" pipe\n":            `!urn:m:1 row 2: it has a "`,
+		"id,day\n1,5\" pipe\n":            `!urn:m:1 row 2, column "day": "5\" pipe" is not a date`,
 		"id,day\n,2024-01-01\n":           `row 2: its column "id" is empty`,
-		"day,id\n1,2,3\n":                 "row 2: it has 3 cells",
+		"day,id\n1,2,3\n":                 "!urn:m:2 row 2: it has 3 cells, where the header has 2!urn:m:3 row 2",
 	} {
-		if got, err := statementsOf(t, s, file); err != nil || len(got) != 1 || !strings.HasPrefix(got[0], want) {
+		if got, err := statementsOf(t, s, file); err != nil || !strings.HasPrefix(strings.Join(got, ""), want) {
 			t.Errorf("%q gives %q (%v), want %q", file, got, err, want)
 		}
 	}
@@ -122,6 +123,7 @@ func TestAFileThatCannotBeTrustedIsRefusedWithItsCause(t *testing.T) {
 		strings.Replace(clean, "b ø", "b \xf8", 1):     "row 2 is not valid text",
 		strings.Replace(clean, "Stø", "St\xf8", 1):     "table.encoding",
 		clean[:strings.Index(clean, "linjer")]:         "row 2 has a quote that is not closed",
+		clean + "9,5\" pipe,\"a\n7,8\nb\"\n":           "row 6 has a quote that is not closed",
 		clean[:len(clean)-5]:                           "cut off in row 5",
 		clean + `9,"` + strings.Repeat("x\n", maxRow):  "a quote may be left open",
 	} {
@@ -162,7 +164,7 @@ func TestAColumnsOtherNumbersShowItsDecimalMarkInAnyOrder(t *testing.T) {
 	s := Settings{Resource: "urn:m:{id}", Vocabulary: "urn:v:", Columns: map[string]Column{"n": {Datatype: "decimal"}}}
 	for file, want := range map[string]string{
 		"id;n\n1;1,234\n2;2,5\n": `"1.234"`, "id;n\n2;2,5\n1;1.234\n": `"1234"`, "id;n\n1;1,234\n2;2.5\n": `"1234"`, "id,n\n1,1.234\n": `"1.234"`,
-		"id;n\n1;1.234\n": "ambiguous", "id;n\n1;1,234\n2;2,5\n3;2.5\n": "ambiguous",
+		"id;n\n1;1.234\n": "ambiguous", "id,n\n1,1.250\n2,\"3,5\"\n": "ambiguous", "id;n\n1;1,234\n2;2,5\n3;2.5\n": "ambiguous",
 	} {
 		if got, err := statementsOf(t, s, file); err != nil || !strings.Contains(got[0], want) {
 			t.Errorf("%q gives %q (%v), want %s", file, got, err, want)

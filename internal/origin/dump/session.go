@@ -22,6 +22,8 @@ import (
 const (
 	// maxTrusted is how many looks in a row may go by a file's date or a server's validator.
 	maxTrusted = 10
+	// maxUnsettled is how long a file may be written before that counts as a failure.
+	maxUnsettled = 5 * time.Minute
 	// checkEvery is how often the log is checked for a loss, between looks.
 	checkEvery = 10 * time.Second
 )
@@ -40,9 +42,10 @@ type session struct {
 	unsound error        // why it could not
 	trusted int          // looks since it was hashed
 
-	due      time.Time
-	failure  error // of the last look
-	failures int
+	unsettled time.Time // since when the file has been
+	due       time.Time
+	failure   error // of the last look
+	failures  int
 }
 
 func (s *session) Do(_ context.Context, c worker.Command) error {
@@ -101,6 +104,10 @@ func (s *session) look(ctx context.Context) error {
 	case isUnsettled:
 		s.due = time.Now().Add(unsettled.wait)
 		s.progress(poller.Building, 0, 0)
+		s.unsettled = cmp.Or(s.unsettled, began)
+		if time.Since(s.unsettled) > maxUnsettled {
+			s.failure = fmt.Errorf("%s has been open or changing for over %s, and is not read until it is left alone", s.settings.File, maxUnsettled)
+		}
 		return nil
 	case isFailure:
 		s.failures++
@@ -111,7 +118,7 @@ func (s *session) look(ctx context.Context) error {
 	default:
 		s.failure, s.failures, s.due = s.unsound, 0, began.Add(s.interval)
 	}
-	s.asked = ""
+	s.asked, s.unsettled = "", time.Time{}
 	s.status.Update(func(status *poller.Status) {
 		status.Snapshot = poller.Progress{}
 		if s.failure == nil {
@@ -191,7 +198,7 @@ func (s *session) apply(ctx context.Context, d *export.Document, found state.Exp
 	}
 
 	result, err := d.Apply(ctx, s.log, s.writer, export.Options{
-		Confirmed: confirmed, Advice: reconcile.ResyncAdvice(s.env.Collection), Last: last,
+		Confirmed: confirmed, UpTo: s.last.WouldDelete, Advice: reconcile.ResyncAdvice(s.env.Collection), Last: last,
 		Comparing: func(done, total int) { s.progress(poller.Comparing, int64(done), int64(total)) },
 		Logging: func(done, total, logged int) {
 			s.status.Update(func(status *poller.Status) { status.Logged += logged })
