@@ -65,7 +65,7 @@ func TestAnUnchangedDumpIsNotComparedAndAValidatorIsNotTrustedForEver(t *testing
 	var whole atomic.Int64
 	offer := func(content string) {
 		s.answer(func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("ETag", `"never changes"`)
+			w.Header().Set("ETag", `"constant"`)
 			if r.Header.Get("If-None-Match") == "" {
 				whole.Add(1)
 			}
