@@ -30,8 +30,9 @@ var errSmaller = errors.New("the batch is over the server's limit")
 
 // batch is the messages of one atomic append, on the condition that the log ends where it did.
 type batch struct {
-	log   *Log
-	index *index // nil during a migration
+	log     *Log
+	index   *index // nil during a migration
+	edition string // of its writer
 
 	// The log as it will be after the messages so far.
 	end     Position
@@ -44,6 +45,7 @@ type batch struct {
 	touched  map[Key]bool
 	bytes    int
 	replaced int
+	ending   int // 1 if the first message ends an edition
 }
 
 func (l *Log) newBatch(x *index) *batch {
@@ -78,6 +80,7 @@ func (b *batch) offer(ctx context.Context, f *Fragment) (taken bool, err error) 
 		return true, nil
 	}
 
+	b.endOtherEdition()
 	if err := b.inherit(ctx, m, replaced); err != nil {
 		return false, err
 	}
@@ -206,7 +209,7 @@ func (b *batch) commit(ctx context.Context) error {
 func (b *batch) publish(ctx context.Context) error {
 	conn, count := b.log.conn, len(b.encoded)
 	// A batch is staged on disk before it is stored.
-	if err := conn.embedded.checkFree(reserve + 2*int64(b.bytes)); err != nil && b.messages[0].Fragment != nil {
+	if err := conn.embedded.checkFree(reserve + 2*int64(b.bytes)); err != nil && b.messages[count-1].Fragment != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)

@@ -129,7 +129,7 @@ func (b *batch) addDamage(loss string, lost time.Time) {
 	if lost.After(b.end.Logged) {
 		b.end.Logged = lost
 	}
-	b.addControl(damagedControl, func(m *marks, at Position) { m.Damage, m.Loss = at, loss })
+	b.addControl(damagedControl, func(m *marks, at Position) { m.Damage, m.Loss, m.Edition = at, loss, Edition{} })
 }
 
 // Require is Verify for a position that the log is known to have had, such as a stored checkpoint.

@@ -38,6 +38,7 @@ const (
 	damagedControl   = "damaged"   // what the log holds now is what it should hold from now on
 	expiredControl   = "expired"   // the horizon has moved
 	sealedControl    = "sealed"    // the second of the last fragment is over
+	editionControl   = "edition"   // one has begun or ended
 	migratingControl = "migrating" // copies of format 1 follow
 	migratedControl  = "migrated"
 )
@@ -48,6 +49,7 @@ type marks struct {
 	Horizon Position `json:"horizon,omitzero"`
 	Damage  Position `json:"damage,omitzero"`
 	Loss    string   `json:"loss,omitempty"`
+	Edition Edition  `json:"edition,omitzero"`
 
 	// Migrated has the last sequence of format 1, and a time after all that it held.
 	Migrated Position `json:"migrated,omitzero"`

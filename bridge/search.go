@@ -75,13 +75,23 @@ func (l *Log) Find(ctx context.Context, id Identifier) (*Fragment, error) {
 
 // Holds reports whether a resource that is not deleted has an identifier. It reads no fragment.
 func (l *Log) Holds(ctx context.Context, id Identifier) (held bool, err error) {
-	x := locked(l, func() *index { return l.index })
-	_, _, err = l.pick(ctx, x, func(x *index) uint64 {
+	err = l.lookUp(ctx, func(x *index) {
 		e, found := x.owner(id.Key())
 		held = found && !e.has(isDeleted)
-		return 0
 	})
 	return held, err
+}
+
+// Knows is like Holds, but counts a deletion too.
+func (l *Log) Knows(ctx context.Context, id Identifier) (known bool, err error) {
+	err = l.lookUp(ctx, func(x *index) { _, known = x.owner(id.Key()) })
+	return known, err
+}
+
+// lookUp looks at the index, and asks the leader only if that is not current.
+func (l *Log) lookUp(ctx context.Context, look func(*index)) error {
+	_, _, err := l.pick(ctx, locked(l, func() *index { return l.index }), func(x *index) uint64 { look(x); return 0 })
+	return err
 }
 
 // Recent returns one of the last fragments up to a position, or nil if there is none.

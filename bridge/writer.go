@@ -21,6 +21,7 @@ type Writer struct {
 	index     *index
 	end       Position
 	resources int
+	edition   string
 }
 
 // Writer returns a writer at the log's end. From then on, this connection also sweeps the log
@@ -89,7 +90,8 @@ func (w *Writer) Confirm(ctx context.Context) error {
 	return err
 }
 
-// write has fill make a batch, and commits it. It reports how many messages that took.
+// write has fill make a batch, and commits it. It reports how many messages that took, but for one that
+// ends an edition.
 func (w *Writer) write(ctx context.Context, fill func(*batch) error) (int, error) {
 	for dropped := false; ; {
 		if !w.log.isCurrent(w.index) || !w.moveTo(w.index, false) {
@@ -101,8 +103,9 @@ func (w *Writer) write(ctx context.Context, fill func(*batch) error) (int, error
 		if b.end != w.end {
 			continue
 		}
+		b.edition = w.edition
 		err := fill(b)
-		count, before := len(b.messages), w.end
+		count, before := len(b.messages)-b.ending, w.end
 		switch {
 		case err != nil:
 		case count == 0:

@@ -63,6 +63,9 @@ func (c *checkpoint) read(ctx context.Context) (*state.Checkpoint, error) {
 func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	// A checkpoint that vanished under a running pusher does not mean "start now" again.
 	c.AwaitsLoad = c.cfg.StartNow && (c.AwaitsLoad || c.Owner == "" && !c.claim.Held)
+	if c.Owner == "" && !c.claim.Held && !c.cfg.StartNow && c.cfg.Edition != nil {
+		c.AwaitsEdition = c.cfg.Edition() != ""
+	}
 	if c.Owner == "" || c.Rewind != nil {
 		c.Run = rand.Text()
 	}
@@ -156,6 +159,16 @@ func (c *checkpoint) noteGaps(ctx context.Context, log *bridge.Log) error {
 // startAt ends the wait for the first load.
 func (c *checkpoint) startAt(ctx context.Context, p bridge.Position) error {
 	c.Position, c.Skipped, c.AwaitsLoad = p, p.Sequence, false
+	return c.save(ctx)
+}
+
+// withholdDeletions ends the wait for an edition. What has left the log by now was never sent.
+func (c *checkpoint) withholdDeletions(ctx context.Context, log *bridge.Log) error {
+	end, err := log.End(ctx)
+	if err != nil {
+		return err
+	}
+	c.Withheld, c.AwaitsEdition = end.Sequence, false
 	return c.save(ctx)
 }
 

@@ -44,6 +44,10 @@ type Config struct {
 	Block     bool // wait at a fragment that is rejected, instead of parking it
 	Paused    bool
 
+	// Edition, if it is set and returns a name, keeps everything back while the log has another. A new
+	// subscriber of such a log is taken to be empty, and is sent no deletion from before its time.
+	Edition func() string
+
 	Logger *slog.Logger // by default nothing is logged
 }
 

@@ -120,6 +120,7 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 		sender:   sender{&p.cfg, format, p.checkpoint.Run},
 		rejects:  rejects{cfg: &p.cfg, store: p.store},
 		size:     newSize(min(p.cfg.MaxEntries, format.maxEntries())),
+		gate:     gate{wanted: p.cfg.Edition, log: log},
 		overlaps: overlaps{&p.cfg, p.conn, map[string]*bridge.Log{}},
 	}
 	return s, s.rejects.load(ctx, parked, givenUp, bridge.Position{Log: log.ID(), Sequence: start.Sequence})

@@ -23,6 +23,7 @@ type session struct {
 	blame      blame
 	rejects    rejects
 	overlaps   overlaps
+	gate       gate
 	checkpoint *checkpoint
 	monitor    *monitor
 
@@ -38,7 +39,7 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 		}
 	}()
 	s.changed, s.idle = s.log.Changed(), false
-	if err := s.prepare(ctx); err != nil || s.cfg.Paused || s.checkpoint.AwaitsLoad {
+	if err := s.prepare(ctx); err != nil || s.cfg.Paused || s.checkpoint.AwaitsLoad || s.gate.closed {
 		s.idle = true
 		return idleWait, err
 	}
@@ -46,6 +47,10 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	// Choose what to send: the next batch, or a fragment that was rejected before.
 	b, err := s.choose(ctx)
 	if err != nil {
+		return 0, err
+	}
+
+	if valid, err := s.checkEdition(ctx); !valid {
 		return 0, err
 	}
 
@@ -73,8 +78,20 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 
 // prepare takes in what has happened outside since the last round.
 func (s *session) prepare(ctx context.Context) error {
-	if err := s.checkpoint.refresh(ctx); err != nil || !s.checkpoint.AwaitsLoad {
+	if err := s.checkpoint.refresh(ctx); err != nil {
 		return err
+	}
+	if _, err := s.checkEdition(ctx); err != nil {
+		return err
+	}
+	if s.checkpoint.AwaitsEdition && !s.gate.closed {
+		if err := s.checkpoint.withholdDeletions(ctx, s.log); err != nil {
+			return err
+		}
+		s.batcher.withheld = s.checkpoint.Withheld
+	}
+	if !s.checkpoint.AwaitsLoad {
+		return nil
 	}
 	loaded, err := s.log.Loaded(ctx)
 	if loaded.Sequence == 0 {
@@ -85,6 +102,15 @@ func (s *session) prepare(ctx context.Context) error {
 	}
 	s.batcher.reread()
 	return s.checkpoint.startAt(ctx, s.batcher.handled)
+}
+
+// checkEdition forgets what has been read, unless it may still be sent.
+func (s *session) checkEdition(ctx context.Context) (valid bool, err error) {
+	valid, err = s.gate.look(ctx)
+	if !valid {
+		s.batcher.reread()
+	}
+	return valid && err == nil, err
 }
 
 // choose returns what to send now, which may be nothing.
@@ -268,6 +294,9 @@ func (s *session) publish(pause time.Duration) {
 			r.unchanged = s.Idle()
 		}
 		s.rejects.show(r)
+		if s.gate.closed {
+			r.State = Waiting
+		}
 		s.checkpoint.show(r)
 	})
 }

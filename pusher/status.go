@@ -18,7 +18,7 @@ const (
 	Starting State = "starting"
 	Current  State = "current" // nothing is waiting to be sent
 	Sending  State = "sending"
-	Waiting  State = "waiting" // it starts now, and the first load is not in yet
+	Waiting  State = "waiting" // for the first load, if it starts now; or for the log's edition
 	Paused   State = "paused"
 	Failing  State = "failing"
 	Blocked  State = "blocked" // at a fragment that is rejected and may not be parked

@@ -30,8 +30,10 @@ type Checkpoint struct {
 	// Horizon is the sequence up to which deletions had left the log when that was last looked at.
 	Horizon uint64 `json:"horizon,omitempty"`
 	// Withheld is the sequence up to which no deletion is sent again. The log has been damaged, and
-	// may have lost the state that followed one.
+	// may have lost the state that followed one; or it is a view that they had left before the subscriber came.
 	Withheld uint64 `json:"withheld,omitempty"`
+	// AwaitsEdition is set while a new subscriber of a view has been sent nothing.
+	AwaitsEdition bool `json:"awaitsEdition,omitempty"`
 	// Missed is the time of the last deletion that left the log before the subscriber had it.
 	Missed time.Time `json:"missed,omitzero"`
 

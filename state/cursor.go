@@ -44,6 +44,7 @@ type Cursor struct {
 	Gap time.Time `json:"gap,omitzero"`
 
 	Export Export `json:"export,omitzero"`
+	View   *View  `json:"view,omitempty"`
 }
 
 // Export is what is known of the last whole export that a log was compared with.

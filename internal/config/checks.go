@@ -6,6 +6,7 @@ import (
 	"mime"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,11 @@ var checks = map[string]func(text string) (value, problem string){
 		text = strings.TrimSpace(text)
 		return text, unless(iri.IsAbsolute(text) && rdf.IsPlainIRI(text), "must be an absolute IRI, without spaces or angle brackets")
 	},
+	"fullIRI": func(text string) (string, string) {
+		text = strings.TrimSpace(text)
+		return text, unless(fullIRI.MatchString(text) && !secondIRI.MatchString(text) && rdf.IsPlainIRI(text),
+			"must be IRIs written in full, one to an item, such as [http://example.org/ns#a, http://example.org/ns#b]")
+	},
 	"path": func(text string) (string, string) { // the decoder resolves it
 		return text, unless(strings.TrimSpace(text) != "" && !strings.Contains(text, "://"), "must be the path of a file; a URL goes in url")
 	},
@@ -58,6 +64,13 @@ var checks = map[string]func(text string) (value, problem string){
 		return text, unless(ok, `must be whsec_ and at least 24 bytes in Base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
 	},
 }
+
+// A prefixed name such as ex:owner is an IRI too, and so are two with only a comma between them.
+// Neither would match anything.
+var (
+	fullIRI   = regexp.MustCompile(`^(?i:[a-z][a-z0-9+.-]*://|(urn|tag|did|doi|info|mailto|tel|geo|file):)`)
+	secondIRI = regexp.MustCompile(`[,;](?i:https?://|urn:)`)
+)
 
 func parsePercent(text string) (percent float64, ok bool) {
 	number, marked := strings.CutSuffix(strings.TrimSpace(text), "%")

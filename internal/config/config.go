@@ -18,6 +18,7 @@ import (
 	"github.com/sdgate/sdgate/internal/origin"
 	"github.com/sdgate/sdgate/internal/origin/dump"
 	"github.com/sdgate/sdgate/internal/origin/poll"
+	"github.com/sdgate/sdgate/internal/origin/view"
 	"github.com/sdgate/sdgate/internal/table"
 )
 
@@ -35,6 +36,7 @@ type Config struct {
 type Collection struct {
 	Poll *poll.Settings `key:"poll,shown"`
 	Dump *dump.Settings `key:"dump,shown"`
+	View *view.Settings `key:"view,shown"`
 
 	// Receive is an origin too, but every server takes pushes, so it has no worker.
 	Receive *Access `key:"receive,shown"`
@@ -80,10 +82,10 @@ func (c Collection) Origins() (given []string) {
 func (c Collection) Check() error {
 	switch given := c.Origins(); {
 	case len(given) == 0:
-		return errors.New("needs poll, with the url of a source, or dump or receive")
+		return errors.New("needs poll, with the url of a source, or dump, view or receive")
 	case len(given) > 1:
 		return fmt.Errorf("has both %s and %s, but a collection has one origin; make two collections", given[0], given[1])
-	case c.Table != nil && c.Poll != nil:
+	case c.Table != nil && c.Dump == nil && c.Receive == nil:
 		return errors.New("table is only for dump or receive")
 	}
 	return nil

@@ -60,7 +60,7 @@ func (d *decoder) decode(k key, n *node) {
 }
 
 // block reads a struct. A key with no value is as if absent, except where that would
-// quietly close a door that it was meant to open.
+// quietly close a door that it was meant to open, or leave one open.
 func (d *decoder) block(block reflect.Value, n *node) {
 	setDefaults(block)
 	before, keys, given := len(d.problems), map[string]key{}, map[string]bool{}
@@ -73,6 +73,8 @@ func (d *decoder) block(block reflect.Value, n *node) {
 			d.decode(k, f.Value)
 		} else if k.value.Type() == reflect.TypeFor[*Access]() {
 			d.fail(f.Line, f.Key+" "+needsAccess)
+		} else if k.has("needsValue") {
+			d.fail(f.Line, f.Key+" has no value; list what it is for, or remove it")
 		}
 	}
 	for _, k := range keysOf(block) {

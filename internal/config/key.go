@@ -16,7 +16,8 @@ import (
 // key is a field of a block of settings. Its tags say all there is to say of it:
 //
 //	key:"NAME,OPTION…"  required; shown, in the status; words, if each item of a list may be
-//	                    several; credentials, if a key inside it may not be left without a value
+//	                    several; credentials, if a key inside it may not be left without a value;
+//	                    needsValue, if it may not itself
 //	default:"30s"       the value, as it would be written
 //	oneOf:"park block"  the choices, of which the first is the default
 //	min:"10ms"          for a duration

@@ -68,7 +68,7 @@ func (l *Loader) Load() *Config {
 		}
 	}
 
-	fresh := map[entry]bool{}
+	fresh := map[entry]decoded{}
 	for e, defs := range ld.written {
 		for _, again := range defs[1:] {
 			first := strings.TrimSuffix(Problem{defs[0].File, defs[0].Line, ""}.Error(), ": ")
@@ -77,11 +77,13 @@ func (l *Loader) Load() *Config {
 		value, problems := ld.decode(defs[0], declared)
 		ld.Problems = append(ld.Problems, problems...)
 		if len(problems) == 0 && len(defs) == 1 {
-			l.good[e], fresh[e] = value, true
+			fresh[e] = value
 		}
 	}
+	ld.dropCycles(fresh, l.good)
+	maps.Copy(l.good, fresh)
 	for e, last := range l.good {
-		if !fresh[e] {
+		if _, isFresh := fresh[e]; !isFresh {
 			// Its secrets may have been rotated meanwhile. If they are gone, the old ones serve.
 			if value, problems := ld.decode(last.definition, nil); len(problems) == 0 {
 				l.good[e] = value
@@ -89,6 +91,7 @@ func (l *Loader) Load() *Config {
 		}
 		ld.add(l.good[e])
 	}
+	ld.linkViews()
 
 	slices.SortFunc(ld.Problems, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))

@@ -12,8 +12,8 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
-// defaultMaxDelete is lower than a snapshot's, since an export is more easily cut short.
-const defaultMaxDelete = 10
+// DefaultMaxDelete is lower than a snapshot's, since an export is more easily cut short.
+const DefaultMaxDelete = 10
 
 // Options says what an export may do to a log, and who is told how it goes.
 type Options struct {
@@ -32,7 +32,7 @@ func (d *Document) Apply(ctx context.Context, log *bridge.Log, writer *bridge.Wr
 	d.Date = time.Now().UTC()
 	guard := reconcile.Guard{
 		Noun: "export", Advice: opts.Advice, Confirmed: opts.Confirmed, UpTo: opts.UpTo, Unframed: d.unframed,
-		MaxDelete: cmp.Or(d.settings.MaxDelete, defaultMaxDelete),
+		MaxDelete: cmp.Or(d.settings.MaxDelete, DefaultMaxDelete),
 	}
 	if d.Unsure != "" {
 		guard.Keep, guard.Advice = "a bad row may be theirs", "first mend "+d.Unsure

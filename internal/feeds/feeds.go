@@ -88,8 +88,12 @@ func (s *server) guard(serve func(*request) error) http.HandlerFunc {
 			return
 		}
 		log, err := s.conn.Log(r.Context(), name)
+		q := &request{s, w, r, r.Context(), name, log}
 		if err == nil {
-			err = serve(&request{s, w, r, r.Context(), name, log})
+			err = q.keepToEdition()
+		}
+		if err == nil {
+			err = serve(q)
 		}
 		if err != nil {
 			w.Header().Del("ETag")

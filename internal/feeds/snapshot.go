@@ -156,10 +156,7 @@ func (q *request) abort(client *deadlineWriter, cause error) {
 		http.Error(q.w, fmt.Sprintf("cannot make the snapshot: %.500s", cause), http.StatusInternalServerError)
 		return
 	}
-	// This is valid in no syntax, in case a proxy hides the broken connection.
-	_, _ = io.WriteString(client, "\n<<< broken off\n")
-	_ = client.control.Flush()
-	panic(http.ErrAbortHandler)
+	breakOff(q.w)
 }
 
 // deadlineWriter lets a response take any time, as long as the client keeps reading.

@@ -49,6 +49,7 @@ func New(env config.Env, logger *slog.Logger) (*Gateway, error) {
 		workers:  &supervisor{exits: make(chan *running), running: map[string]*running{}},
 		reloader: reloader{Loader: config.NewLoader(env), logger: logger},
 	}
+	g.workers.config = g.current.config
 	g.replicas = &replicas{name: replicaName(), conn: conn, current: g.current, workers: g.workers}
 	cfg := g.reloader.Load()
 	g.current.Update(func(k *known) { k.config, k.summary, k.loaded = cfg, cfg.Summary(), time.Now().UTC() })
@@ -173,7 +174,7 @@ func (g *Gateway) renew(ctx context.Context) {
 		g.replicas.nudge()
 	}
 	env := g.env.Limits()
-	env.Conn, env.Store, env.Logger = g.conn, g.current.Get().store, g.logger
+	env.Conn, env.Store, env.Logger, env.Loaded = g.conn, g.current.Get().store, g.logger, g.current.Get().loaded
 	g.workers.stopOutdated(g.jobs, share.Jobs)
 	g.workers.startMissing(g.jobs, share.Jobs, env)
 	g.reloader.save(ctx, env.Store)

@@ -73,7 +73,7 @@ type runner interface {
 	answer(context.Context, worker.Command) answer
 }
 
-func (j job) newRunner(env origin.Env) (runner, error) {
+func (j job) newRunner(env origin.Env, current func() *config.Config) (runner, error) {
 	if j.origin != nil {
 		env.Export = j.exports.Exports(env.Export)
 		w, err := j.origin.NewWorker(env)
@@ -97,6 +97,7 @@ func (j job) newRunner(env origin.Env) (runner, error) {
 		Format: pusher.Format(s.Format), Graph: s.Graph, SharesGraphWith: j.sharesGraphWith, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
 		StartNow: s.Start == "now", AwaitLoad: j.awaitLoad, Block: s.OnReject == "block", Paused: s.Paused,
+		Edition: func() string { return current().Collections[j.collection].Edition() },
 	}, env.Conn, env.Store)}, nil
 }
 

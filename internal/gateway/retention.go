@@ -80,6 +80,16 @@ func (r retention) apply(ctx context.Context, k known, collection string) error 
 		}
 		through.Sequence = min(through.Sequence, delivered)
 	}
+	for name, other := range k.config.Collections {
+		if other.View == nil || other.View.Of != collection {
+			continue
+		}
+		cursor, err := k.store.Cursor(ctx, name)
+		if err != nil || cursor.View == nil || cursor.View.Position.Log != log.ID() {
+			return err
+		}
+		through.Sequence = min(through.Sequence, cursor.View.Position.Sequence)
+	}
 	return log.ExpireDeletions(ctx, through)
 }
 

@@ -33,8 +33,8 @@ type Status struct {
 // CollectionStatus is how a collection comes in.
 type CollectionStatus struct {
 	Name    string `json:"name"`
-	Origin  string `json:"origin"`           // poll, dump or receive
-	Source  string `json:"source,omitempty"` // empty if it is received
+	Origin  string `json:"origin"`           // poll, dump, view or receive
+	Source  string `json:"source,omitempty"` // a view's base; empty if it is received
 	Served  bool   `json:"served"`
 	Healthy bool   `json:"healthy"`
 	Replica string `json:"replica,omitempty"`
@@ -94,6 +94,7 @@ func (g *Gateway) status(ctx context.Context, ask asker) Status {
 		asking.Go(func() error { s.Deliveries[i].fill(ctx, ask, k.share); return nil })
 	}
 	_ = asking.Wait()
+	s.inheritWarnings(k.config)
 
 	s.Healthy = s.Error == "" && len(s.Config.Errors) == 0 &&
 		!slices.ContainsFunc(s.Collections, func(c CollectionStatus) bool { return !c.Healthy }) &&
@@ -118,6 +119,21 @@ func (s *Status) describe(cfg *config.Config) {
 		subscriber := cfg.Subscribers[name]
 		for _, collection := range cfg.CollectionsOf(subscriber) {
 			s.Deliveries = append(s.Deliveries, DeliveryStatus{Subscriber: name, Collection: collection, URL: iri.Public(subscriber.URL)})
+		}
+	}
+}
+
+// inheritWarnings has each view lack whatever its base may lack.
+func (s *Status) inheritWarnings(cfg *config.Config) {
+	own := map[string]string{}
+	for _, c := range s.Collections {
+		own[c.Name] = c.Warning
+	}
+	for i, c := range s.Collections {
+		for view := cfg.Collections[c.Name].View; view != nil; view = cfg.Collections[view.Of].View {
+			if warning := own[view.Of]; warning != "" {
+				s.Collections[i].Warning = "it is made from " + view.Of + ", which warns: " + warning
+			}
 		}
 	}
 }

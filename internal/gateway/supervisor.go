@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/origin"
 	"github.com/sdgate/sdgate/state"
 )
@@ -23,7 +24,8 @@ const (
 // supervisor starts and stops this replica's workers. Only get may be called from other
 // goroutines than Run's.
 type supervisor struct {
-	exits chan *running // each must be passed to forget
+	exits  chan *running // each must be passed to forget
+	config func() *config.Config
 
 	mu      sync.Mutex
 	running map[string]*running
@@ -70,7 +72,7 @@ func (s *supervisor) start(name string, j job, env origin.Env) error {
 		env.Logger = env.Logger.With("subscriber", j.subscriber)
 	}
 	env.Collection, env.Logger = j.collection, env.Logger.With("collection", j.collection)
-	r, err := j.newRunner(env)
+	r, err := j.newRunner(env, s.config)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ package origin
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/export"
@@ -40,6 +41,7 @@ type Env struct {
 	Conn       *bridge.Conn
 	Store      *state.Store
 	Logger     *slog.Logger
+	Loaded     time.Time // when this replica loaded the settings
 
 	MaxPageBytes int64
 	Export       export.Settings // for any whole document

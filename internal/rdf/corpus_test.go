@@ -25,7 +25,7 @@ func manifest(t *testing.T, suite string) (cases []w3cCase) {
 	}
 	for _, s := range statements {
 		if value := func(predicate string) string { return values[[2]string{s.Subject.Value, predicate}] }; s.Predicate == mf+"action" {
-			cases = append(cases, w3cCase{value(typeIRI), value(mf + "action"), value(mf + "result")})
+			cases = append(cases, w3cCase{value(Type), value(mf + "action"), value(mf + "result")})
 		}
 	}
 	return cases

@@ -13,9 +13,11 @@ import (
 // Namespace is the RDF namespace.
 const Namespace = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 
+// Type is the property that gives a resource its class.
+const Type = Namespace + "type"
+
 const (
 	xsd       = "http://www.w3.org/2001/XMLSchema#"
-	typeIRI   = Namespace + "type"
 	firstIRI  = Namespace + "first"
 	restIRI   = Namespace + "rest"
 	stringIRI = xsd + "string"
@@ -52,6 +54,24 @@ type Statement struct {
 // Size returns the number of bytes in the statement's terms.
 func (s Statement) Size() int {
 	return len(s.Subject.Value) + len(s.Predicate) + len(s.Object.Value) + len(s.Object.Datatype) + len(s.Object.Language)
+}
+
+// BySubject groups statements, and keeps their order within each group.
+func BySubject(statements []Statement) map[Term][]Statement {
+	groups := map[Term][]Statement{}
+	for len(statements) > 0 {
+		subject, n := statements[0].Subject, 1
+		for n < len(statements) && statements[n].Subject == subject {
+			n++
+		}
+		if earlier := groups[subject]; earlier != nil {
+			groups[subject] = append(earlier, statements[:n]...)
+		} else {
+			groups[subject] = statements[:n:n]
+		}
+		statements = statements[n:]
+	}
+	return groups
 }
 
 func named(iri string) Term { return Term{Kind: IRI, Value: iri} }

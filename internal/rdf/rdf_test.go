@@ -69,7 +69,7 @@ func TestTurtleObjects(t *testing.T) {
 		"<>": named(testBase), "<../a#b>": named("http://base.example/a#b"), "( )": emptyList,
 	} {
 		got := mustParse(t, inTurtle, testBase, "@prefix : <urn:p:>. prefix x: <"+xsd+"> PREFIX true.x: <urn:t:> :s a "+text+".")
-		if len(got) != 1 || got[0] != (Statement{named("urn:p:s"), typeIRI, want}) {
+		if len(got) != 1 || got[0] != (Statement{named("urn:p:s"), Type, want}) {
 			t.Errorf("%s gave %v, want %v", text, got, want)
 		}
 	}

@@ -126,7 +126,7 @@ func (t *turtle) properties(subject Term) {
 		t.skipSpace()
 		predicate, word := t.iriOrWord()
 		if word == "a" {
-			predicate = typeIRI
+			predicate = Type
 		} else if word != "" {
 			t.fail(fmt.Sprintf("expected a predicate, found %.40q", word))
 		}

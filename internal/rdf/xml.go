@@ -107,7 +107,7 @@ func (x *xmlReader) node(t strictxml.Token, in scope) (Term, error) {
 		subject = x.fresh()
 	}
 	if !t.Name.Is(Namespace, "Description") {
-		if err := x.emit(Statement{subject, typeIRI, named(t.Name.Space + t.Name.Local)}); err != nil {
+		if err := x.emit(Statement{subject, Type, named(t.Name.Space + t.Name.Local)}); err != nil {
 			return Term{}, err
 		}
 	}
@@ -152,7 +152,7 @@ func (x *xmlReader) properties(subject Term, outer scope) error {
 			return err
 		}
 		return x.describe(a.id, []Statement{
-			{Predicate: typeIRI, Object: named(Namespace + "Statement")},
+			{Predicate: Type, Object: named(Namespace + "Statement")},
 			{Predicate: Namespace + "subject", Object: s.Subject},
 			{Predicate: Namespace + "predicate", Object: named(s.Predicate)},
 			{Predicate: Namespace + "object", Object: s.Object},

@@ -46,7 +46,7 @@ func (x *xmlReader) attributes(t *strictxml.Token, in scope) (a attributes, err 
 				return a, err
 			}
 		case attr.Is(Namespace, "type"):
-			a.properties = append(a.properties, Statement{Predicate: typeIRI, Object: named(x.resolve(in.base, attr.Value))})
+			a.properties = append(a.properties, Statement{Predicate: Type, Object: named(x.resolve(in.base, attr.Value))})
 		default:
 			a.properties = append(a.properties, Statement{Predicate: attr.Space + attr.Local, Object: literal(attr.Value, "", in.language)})
 		}

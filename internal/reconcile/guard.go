@@ -23,8 +23,8 @@ type Guard struct {
 	Keep      string // why what it lacks is kept, even if it is confirmed, while the rest is applied
 }
 
-// objection returns why a document may not delete so many of the live resources, or "".
-func (g Guard) objection(live, gone int) string {
+// Objection returns why a document may not delete so many of the live resources, or "".
+func (g Guard) Objection(live, gone int) string {
 	most := live / 2
 	if g.MaxDelete != 0 {
 		most = int(math.Ceil(max(g.MaxDelete, 0)*float64(live)/100 - 1e-9))

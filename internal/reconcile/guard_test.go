@@ -20,7 +20,7 @@ func TestHowMuchADocumentMayDelete(t *testing.T) {
 		"one, and it may be cut":  {Guard{Unframed: true}, 10, 1, false},
 		"none, and it may be cut": {Guard{Unframed: true}, 10, 0, true},
 	} {
-		if objection := c.guard.objection(c.live, c.gone); (objection == "") != c.allowed {
+		if objection := c.guard.Objection(c.live, c.gone); (objection == "") != c.allowed {
 			t.Errorf("%s: the objection is %q", name, objection)
 		}
 	}

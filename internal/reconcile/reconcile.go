@@ -56,7 +56,7 @@ func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Docume
 	if err != nil {
 		return nil, err
 	}
-	x.result.Stopped = opts.objection(live, gone)
+	x.result.Stopped = opts.Objection(live, gone)
 	if x.result.Stopped != "" {
 		x.result.WouldDelete = gone
 		return &x.result, nil

@@ -1,0 +1,220 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/worker"
+	"github.com/sdgate/sdgate/poller"
+	"github.com/sdgate/sdgate/state"
+)
+
+const (
+	// checkEvery is how often both logs are checked for a loss, and so also how long a round may read.
+	checkEvery = time.Second
+	askedFor   = "asked for"
+)
+
+// session follows the base's log.
+type session struct {
+	*follower
+	base   *base
+	log    *bridge.Log
+	writer *bridge.Writer
+	output *output
+	cursor *state.Cursor
+	view   *state.View // in the cursor
+	last   *state.Resync
+
+	reader         *bridge.Reader // of the base, or nil
+	checked, saved time.Time
+	unsaved        bool
+	isSound        bool // the log has been checked for a loss, so the cursor may follow its end
+	isLoaded       bool
+	waitsFor       string          // what keeps the last round from reading
+	idle           <-chan struct{} // the base's, if that round left nothing to do
+}
+
+func (s *session) Do(ctx context.Context, c worker.Command) error {
+	switch c.Action {
+	case worker.GiveUp:
+		s.view.LeftOut = slices.DeleteFunc(s.view.LeftOut, func(l state.LeftOut) bool { return l.Resource == c.Resource })
+	case worker.Resync, worker.Confirm:
+		s.asked = c.Action
+		s.beginPass(askedFor)
+	}
+	s.checked = time.Time{}
+	return s.save(ctx)
+}
+
+// Round takes in the next changes of the base.
+func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
+	defer func() {
+		if errors.Is(err, bridge.ErrConflict) || errors.Is(err, bridge.ErrLost) {
+			err = worker.ErrReopen
+		}
+	}()
+	s.idle = s.base.log.Changed()
+	if err := s.prepare(ctx); err != nil || s.waitsFor != "" {
+		return 0, err
+	}
+	atEnd, err := s.read(ctx)
+	if err == nil && atEnd {
+		err = s.finish(ctx)
+	} else {
+		s.idle = nil
+	}
+	// To read some changes again does no harm, so a busy view does not save after each.
+	if err == nil && s.unsaved && time.Since(s.saved) > checkEvery {
+		err = s.save(ctx)
+	}
+	return 0, err
+}
+
+// prepare acts on all that has happened beside the base's changes.
+func (s *session) prepare(ctx context.Context) error {
+	mustSweep := func() bool { return s.view.Pass != nil && !s.view.Pass.Swept }
+	if time.Since(s.checked) > checkEvery || mustSweep() {
+		if err := s.checkOwnLog(ctx); err != nil {
+			return err
+		}
+		if err := s.checkBase(ctx); err != nil {
+			return err
+		}
+		s.checked = time.Now()
+	}
+	switch readable, err := s.base.isReadable(ctx); {
+	case err != nil:
+		return err
+	case !readable:
+		s.waitsFor = s.base.name + " to be brought up to its own definition"
+	case mustSweep() && s.isMoving() && !s.base.isWhole() && s.asked != worker.Confirm:
+		s.waitsFor = s.base.name + " to be complete, since all that it lacks will be deleted"
+	case mustSweep():
+		s.waitsFor = ""
+		return s.sweep(ctx)
+	default:
+		s.waitsFor = ""
+	}
+	return nil
+}
+
+// read goes on for one batch or for checkEvery, and reports whether it came to the base's end.
+func (s *session) read(ctx context.Context) (atEnd bool, err error) {
+	if s.reader == nil {
+		s.reader = s.base.log.Reader(s.view.Position)
+	}
+	for began := time.Now(); !atEnd && len(s.output.pending) < appendCount && time.Since(began) < checkEvery; {
+		f, err := s.reader.Next(ctx, 0)
+		if f != nil {
+			f.Via = append(f.Via, s.base.log.ID())
+			err = s.output.take(ctx, f)
+		}
+		if err != nil {
+			return false, err
+		}
+		atEnd = f == nil
+	}
+	if err := s.output.flush(ctx); err != nil {
+		return false, err
+	}
+	if p := s.reader.Position(); p != s.view.Position {
+		s.view.Position, s.unsaved = p, true
+	}
+	return atEnd, nil
+}
+
+// finish is called whenever the view has caught up.
+func (s *session) finish(ctx context.Context) error {
+	if s.view.Pass != nil {
+		if err := s.endPass(ctx); err != nil {
+			return err
+		}
+	}
+	s.status.Update(func(status *poller.Status) { status.LastPoll = time.Now().UTC() })
+	return s.markLoaded(ctx)
+}
+
+// markLoaded does so once the view has all of the base's first load.
+func (s *session) markLoaded(ctx context.Context) error {
+	if s.isLoaded {
+		return nil
+	}
+	own, err := s.log.Loaded(ctx)
+	if err != nil {
+		return err
+	}
+	theirs, err := s.base.log.Loaded(ctx)
+	switch {
+	case err != nil:
+	case own.Sequence > 0:
+		s.isLoaded = true
+	case s.base.Received || theirs.Sequence > 0 && theirs.Sequence <= s.view.Position.Sequence:
+		err = s.writer.MarkLoaded(ctx)
+	}
+	return err
+}
+
+func (s *session) save(ctx context.Context) error {
+	s.saved, s.unsaved = time.Now(), false
+	if s.isSound {
+		s.cursor.Position = s.writer.End()
+	}
+	return s.env.Store.SaveCursor(ctx, s.env.Collection, s.cursor)
+}
+
+func (s *session) Idle() <-chan struct{} { return s.idle }
+
+func (s *session) Report(time.Duration) error {
+	s.status.Update(func(status *poller.Status) {
+		status.Resources, status.Warning, status.Waiting = s.writer.Resources(), s.cursor.Warning(), 0
+		if s.reader != nil {
+			status.Waiting = int(s.reader.Pending())
+		}
+		status.Snapshot = poller.Progress{}
+		if pass := s.view.Pass; s.waitsFor != "" {
+			status.Snapshot = poller.Progress{Reason: "it waits for " + s.waitsFor, Phase: poller.Queued}
+		} else if pass != nil {
+			status.Snapshot = poller.Progress{Reason: pass.Reason, Phase: poller.Comparing}
+		}
+		s.showLeftOut(status)
+		s.showLastPass(status)
+	})
+	return nil
+}
+
+func (s *session) showLeftOut(status *poller.Status) {
+	status.FailingCount, status.Failing = len(s.view.LeftOut), nil
+	for _, l := range s.view.LeftOut {
+		status.Failing = append(status.Failing, poller.Failing{Resource: l.Resource, Reason: l.Reason, Since: l.Since})
+	}
+	if s.view.More && status.Warning == "" {
+		status.Warning = fmt.Sprintf("more resources were left out than the %d that can be named; sdgate resync %s lists them anew", maxLeftOut, s.env.Collection)
+	}
+}
+
+// showLastPass adds what may be a mistyped property, which would hide nothing.
+func (s *session) showLastPass(status *poller.Status) {
+	if s.last.Finished.IsZero() {
+		return
+	}
+	status.LastResync = new(*s.last)
+	for _, property := range s.view.Unseen {
+		if status.Resources > 0 && s.view.Pass == nil {
+			status.LastResync.Notes = append(status.LastResync.Notes, "omit has removed nothing for "+property+"; check its spelling")
+		}
+	}
+}
+
+func (s *session) Close() { s.dropReader() }
+
+func (s *session) dropReader() {
+	if s.reader != nil {
+		s.reader.Close()
+		s.reader = nil
+	}
+}
