@@ -17,11 +17,14 @@ require (
 	github.com/RoaringBitmap/roaring/v2 v2.33.3
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/icholy/digest v1.2.0
+	github.com/piprate/json-gold v0.9.1
 )
 
 require (
 	github.com/bits-and-blooms/bitset v1.24.4 // indirect
+	github.com/cayleygraph/quad v1.3.0 // indirect
 	github.com/mschoch/smat v0.2.0 // indirect
+	github.com/pquerna/cachecontrol v0.2.0 // indirect
 )
 
 require (

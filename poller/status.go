@@ -19,6 +19,9 @@ type Status struct {
 	Logged       int `json:"logged"`       // changes appended
 	Unidentified int `json:"unidentified"` // entries skipped for having no identity
 
+	// RateLimited is for whoever limits the Client: a request waits for its turn.
+	RateLimited bool `json:"rateLimited,omitempty"`
+
 	FailingCount int       `json:"failingCount"`
 	Failing      []Failing `json:"failing,omitempty"` // the first thousand
 

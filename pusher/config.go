@@ -2,6 +2,7 @@ package pusher
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/jsonld"
 	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/subject"
 )
@@ -26,6 +28,7 @@ type Config struct {
 
 	Format      Format // Atom by default
 	Graph       string // for Resource and SPARQL; a valid IRI, and by default urn:sdgate:collection:NAME
+	Context     string // for JSON; a JSON-LD context in JSON, which may refer to no other
 	Gzip        bool
 	SigningKeys []string // for Standard Webhooks, each whsec_ and Base64
 
@@ -38,6 +41,10 @@ type Config struct {
 	// as larger ones fail.
 	MaxEntries, MaxBytes int
 	Wait                 time.Duration
+
+	// Pace, if set, is called before each request, and returns when that may be made. The batch fills
+	// meanwhile. done is called after the request, or if none is made after all.
+	Pace func(context.Context) (done func(), err error)
 
 	StartNow  bool // a new checkpoint starts at the log's end
 	AwaitLoad bool // and not before a poller has marked the first load as complete
@@ -62,7 +69,8 @@ func (c *Config) complete() error {
 
 	_, badName := subject.Token(c.Subscriber, c.Collection)
 	own, badURL := httpclient.New(httpclient.Settings{URL: c.URL}, 1, nil)
-	switch err := cmp.Or(badName, badURL); {
+	_, badContext := jsonld.ParseContext(c.Context)
+	switch err := cmp.Or(badName, badURL, badContext); {
 	case err != nil:
 		return err
 	case formats[c.Format] == nil:

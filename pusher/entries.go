@@ -32,14 +32,14 @@ type entryCache struct {
 }
 
 type entryKey struct {
-	format   Format
-	graph    string
-	position bridge.Position
+	format         Format
+	graph, context string
+	position       bridge.Position
 }
 
 // encode holds the lock meanwhile, since those who wait for it want the same entry.
 func (c *entryCache) encode(cfg *Config, as format, f *bridge.Fragment) *entry {
-	key := entryKey{cfg.Format, cfg.Graph, f.Position}
+	key := entryKey{cfg.Format, cfg.Graph, cfg.Context, f.Position}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.entries[key].Value(); e != nil {

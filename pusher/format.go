@@ -17,6 +17,7 @@ const (
 	Atom     Format = "atom"     // SDShare push
 	Resource Format = "resource" // one resource a request, as N-Triples
 	SPARQL   Format = "sparql"   // SPARQL 1.1 Update
+	JSON     Format = "json"     // a list of changes, in JSON-LD
 )
 
 // A format turns a batch into a request. Batching, checkpoints and failures are the same for all.
@@ -41,6 +42,7 @@ var formats = map[Format]func(*Config, *bridge.Log) format{
 	Atom:     func(c *Config, _ *bridge.Log) format { return atomFormat{c.URL, c.Collection} },
 	Resource: func(c *Config, _ *bridge.Log) format { return resourceFormat{c.URL, c.Graph} },
 	SPARQL:   func(c *Config, log *bridge.Log) format { return sparqlFormat{c.URL, c.Graph, log} },
+	JSON:     newJSONFormat,
 }
 
 // join returns the encoded entries, with text before and after them.

@@ -23,6 +23,9 @@ type Pusher struct {
 	store *state.Store
 	loop  *worker.Loop
 
+	stopping context.Context // ends at Stop
+	stop     func()
+
 	// These outlast an error of the store.
 	checkpoint checkpoint
 	monitor    monitor
@@ -33,6 +36,7 @@ type Pusher struct {
 func New(cfg Config, conn *bridge.Conn, store *state.Store) *Pusher {
 	invalid := cfg.complete()
 	p := &Pusher{cfg: cfg, conn: conn, store: store}
+	p.stopping, p.stop = context.WithCancel(context.Background())
 	p.checkpoint = checkpoint{cfg: &p.cfg, store: store, claim: worker.Claim{Owner: rand.Text()}}
 	p.loop = worker.NewLoop(p.open, invalid, &worker.Health{Logger: cfg.Logger, Failing: "delivery is failing", Recovered: "delivery has recovered"})
 	return p
@@ -51,7 +55,10 @@ func (p *Pusher) Run(ctx context.Context) error {
 
 // Stop has Run return once the request under way is answered. Ending Run's context instead
 // breaks that request off, so its batch is sent again by the next pusher.
-func (p *Pusher) Stop() { p.loop.Stop() }
+func (p *Pusher) Stop() {
+	p.loop.Stop()
+	p.stop()
+}
 
 // Push does one round, which makes at most one request, and returns how long to pause
 // before the next, also after an error. A failed request is returned by every round until
@@ -115,7 +122,7 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 	}
 	format, start := formats[p.cfg.Format](&p.cfg, log), p.checkpoint.Position
 	s := &session{
-		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor,
+		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor, stopping: p.stopping,
 		batcher:  batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, withheld: p.checkpoint.Withheld, handled: start, reader: log.Reader(start)},
 		sender:   sender{&p.cfg, format, p.checkpoint.Run},
 		rejects:  rejects{cfg: &p.cfg, store: p.store},

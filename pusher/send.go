@@ -82,9 +82,10 @@ func (s sender) unanswered(err error, connected bool, entries []*entry) outcome 
 	return o
 }
 
-func (s sender) post(ctx context.Context, r request, entries []*entry) (*response, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
+func (s sender) post(ctx context.Context, r request, entries []*entry) (_ *response, err error) {
+	ctx, _, cancel := httpclient.WithTimeout(ctx, s.cfg.Timeout, context.DeadlineExceeded)
 	defer cancel()
+	defer func() { err = httpclient.WithCause(ctx, err) }()
 	header, wire, err := s.signAndCompress(r, entries)
 	if err != nil {
 		return nil, err

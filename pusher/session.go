@@ -27,6 +27,9 @@ type session struct {
 	checkpoint *checkpoint
 	monitor    *monitor
 
+	stopping    context.Context
+	rateLimited bool // it waits for its turn
+
 	changed <-chan struct{} // the log's, from before the last round
 	idle    bool            // that round found nothing to do until then
 }
@@ -50,6 +53,11 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 		return 0, err
 	}
 
+	b, done, err := s.awaitTurn(ctx, b)
+	defer done()
+	if err != nil {
+		return 0, err
+	}
 	if valid, err := s.checkEdition(ctx); !valid {
 		return 0, err
 	}
@@ -296,6 +304,8 @@ func (s *session) publish(pause time.Duration) {
 		s.rejects.show(r)
 		if s.gate.closed {
 			r.State = Waiting
+		} else if s.rateLimited && r.State == Current {
+			r.State = RateLimited
 		}
 		s.checkpoint.show(r)
 	})

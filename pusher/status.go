@@ -15,13 +15,14 @@ type State string
 
 // The states of a pusher.
 const (
-	Starting State = "starting"
-	Current  State = "current" // nothing is waiting to be sent
-	Sending  State = "sending"
-	Waiting  State = "waiting" // for the first load, if it starts now; or for the log's edition
-	Paused   State = "paused"
-	Failing  State = "failing"
-	Blocked  State = "blocked" // at a fragment that is rejected and may not be parked
+	Starting    State = "starting"
+	Current     State = "current" // nothing is waiting to be sent
+	Sending     State = "sending"
+	Waiting     State = "waiting"      // for the first load, if it starts now; or for the log's edition
+	RateLimited State = "rate-limited" // it has something to send, and waits for its turn
+	Paused      State = "paused"
+	Failing     State = "failing"
+	Blocked     State = "blocked" // at a fragment that is rejected and may not be parked
 )
 
 // Status is how the delivery of a collection to a subscriber goes. Its counts start at

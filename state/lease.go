@@ -28,6 +28,8 @@ type member struct {
 	Beat uint64        `json:"beat"`
 	TTL  time.Duration `json:"ttl"`
 	Jobs []string      `json:"jobs"` // those that it could do
+
+	Groups map[string]string `json:"groups,omitempty"` // by job
 }
 
 // Leases shares jobs among replicas, for one replica. It is not safe for concurrent use.
@@ -40,6 +42,7 @@ type Leases struct {
 	ttl     time.Duration
 	alone   bool
 	beat    uint64
+	groups  map[string]string
 
 	// Another replica is dead once we have watched its beat stand still for its TTL.
 	// So no two clocks are ever compared.
@@ -70,6 +73,10 @@ func (s *Store) Leases(replica string, ttl time.Duration, alone bool) *Leases {
 	return &Leases{store: s, replica: replica, ttl: ttl, alone: alone, watched: map[string]sighting{}}
 }
 
+// SetGroups names a group for some jobs. The jobs of a group never run on two replicas at once.
+// No group may have the name of a job.
+func (l *Leases) SetGroups(byJob map[string]string) { l.groups = byJob }
+
 // Renew keeps the leases of the running jobs, and takes or gives up others so that the
 // jobs are spread evenly. Call it several times per TTL.
 func (l *Leases) Renew(ctx context.Context, able, running []string) (Share, error) {
@@ -78,7 +85,7 @@ func (l *Leases) Renew(ctx context.Context, able, running []string) (Share, erro
 		before := maps.Clone(r.Holders)
 		joined := !slices.Equal(r.Members[l.replica].Jobs, able)
 		l.beat++
-		r.Members[l.replica] = member{l.beat, l.ttl, able}
+		r.Members[l.replica] = member{l.beat, l.ttl, able, l.groups}
 		l.dropDead(r)
 		share = Share{Jobs: r.claim(l.replica, running), Holders: r.Holders, Replicas: slices.Sorted(maps.Keys(r.Members))}
 		share.Changed = joined || !maps.Equal(before, r.Holders)

@@ -78,6 +78,11 @@ func (r *report) collection(t *table, c gateway.CollectionStatus) {
 	r.note(c.Name, c.Error)
 	r.note(c.Name, r.retrying(c.Snapshot.Error, c.Snapshot.NextRetry))
 	r.note(c.Name, c.Warning)
+	source := cmp.Or(c.Source, "received")
+	if c.Origin == "view" {
+		source = "view of " + source
+		r.note(c.Name, c.Snapshot.Reason)
+	}
 	if last := c.LastResync; last != nil {
 		r.note(c.Name, last.Stopped)
 		for _, text := range last.Notes[:min(len(last.Notes), maxListed)] {
@@ -95,13 +100,17 @@ func (r *report) collection(t *table, c gateway.CollectionStatus) {
 		r.note(c.Name, r.retrying(f.Resource+" is failing: "+f.Reason, f.NextRetry))
 	}
 	r.noteRest(c.Name, c.FailingCount)
-	t.row(c.Name, stateOf(c), strconv.Itoa(c.Resources), strconv.Itoa(c.FailingCount), strconv.Itoa(c.Unidentified), r.ago(heard), cmp.Or(c.Source, "received"))
+	t.row(c.Name, stateOf(c), strconv.Itoa(c.Resources), strconv.Itoa(c.FailingCount), strconv.Itoa(c.Unidentified), r.ago(heard), source)
 }
 
 func stateOf(c gateway.CollectionStatus) string {
 	switch p := c.Snapshot; {
 	case c.Origin == "dump" && p.Phase == poller.Building:
 		return "the file is being written"
+	case c.Origin == "view" && p.Phase == poller.Queued:
+		return "waiting"
+	case c.Origin == "view" && p.Phase != "":
+		return fmt.Sprintf("comparing, %d to go", c.Waiting)
 	case p.Total > 0:
 		return fmt.Sprintf("snapshot: %s %s", p.Phase, progressBar(p.Done, p.Total))
 	case p.Phase == poller.Downloading:
@@ -110,6 +119,10 @@ func stateOf(c gateway.CollectionStatus) string {
 		return "snapshot: " + string(p.Phase)
 	case !c.Healthy:
 		return "failing"
+	case c.RateLimited:
+		return fmt.Sprintf("rate-limited, fetching %d", c.Waiting)
+	case c.Waiting > maxListed && c.Origin == "view":
+		return fmt.Sprintf("filtering %d", c.Waiting)
 	case c.Waiting > maxListed:
 		return fmt.Sprintf("fetching %d", c.Waiting)
 	case c.Source != "" && c.LastPoll.IsZero():

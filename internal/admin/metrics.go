@@ -93,7 +93,7 @@ func (m series) delivery(d gateway.DeliveryStatus, now time.Time) {
 		age = max(now.Sub(d.Oldest), 0)
 	}
 	m.flag("delivery_healthy", "Whether the last attempt succeeded and nothing is parked or suspected.", d.Healthy)
-	m.flag("delivery_paused", "Whether delivery is paused, or waits for the first load.", d.State == pusher.Paused || d.State == pusher.Waiting)
+	m.flag("delivery_paused", "Whether delivery is paused, or waits for the first load or for the edit of a view.", d.State == pusher.Paused || d.State == pusher.Waiting)
 	m.gauge("delivery_backlog_changes", "Changes not yet delivered, beside the parked ones.", float64(d.Backlog))
 	m.gauge("delivery_backlog_age_seconds", "Age of the oldest undelivered change.", age.Seconds())
 	m.gauge("delivery_parked_resources", "Resources that the subscriber rejects.", float64(d.ParkedCount))

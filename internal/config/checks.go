@@ -13,7 +13,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/iri"
+	"github.com/sdgate/sdgate/internal/jsonld"
 	"github.com/sdgate/sdgate/internal/rdf"
 )
 
@@ -48,6 +50,15 @@ var checks = map[string]func(text string) (value, problem string){
 	"percent": func(text string) (string, string) {
 		_, ok := parsePercent(text)
 		return text, unless(ok, "must be a percentage from 0% to 100%, such as 10%")
+	},
+	"rate": func(text string) (string, string) {
+		return text, unless(httpclient.ParseRate(text).Count > 0, "must be a whole number of requests in a second, a minute or an hour, such as 5/s, 300/m or 100/h")
+	},
+	"context": func(text string) (string, string) {
+		if _, err := jsonld.ParseContext(text); err != nil {
+			return text, err.Error()
+		}
+		return text, ""
 	},
 	"mediaType": func(text string) (string, string) {
 		name, _, err := mime.ParseMediaType(text)

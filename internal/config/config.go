@@ -95,8 +95,10 @@ func (c Collection) Check() error {
 type Subscriber struct {
 	httpclient.Settings
 	Collections []string `key:"collections,shown" is:"collection"`
-	Format      string   `key:"format,shown" oneOf:"atom resource sparql"`
+	Format      string   `key:"format,shown" oneOf:"atom json resource sparql"`
 	Graph       string   `key:"graph,shown" is:"iri"`
+	Context     string   `key:"context,shown,json" is:"context"`
+	Rate        string   `key:"rate,shown" is:"rate"`
 	Gzip        bool     `key:"gzip,shown"`
 	SigningKeys []string `key:"signingKeys,words" is:"signingKeys"`
 	Start       string   `key:"start,shown" oneOf:"beginning now"`
@@ -117,8 +119,10 @@ func (s Subscriber) Check() error {
 	switch {
 	case len(s.Collections) == 0:
 		return errors.New(`collections is required; for all of them, write collections: ["*"]`)
-	case s.Graph != "" && s.Format == "atom":
+	case s.Graph != "" && s.Format != "sparql" && s.Format != "resource":
 		return errors.New("graph is only for format: sparql or resource")
+	case s.Context != "" && s.Format != "json":
+		return errors.New("context is only for format: json")
 	}
 	return nil
 }

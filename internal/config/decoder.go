@@ -35,6 +35,8 @@ func (d *decoder) decode(k key, n *node) {
 	d.path = append(d.path, k.name)
 	before := len(d.problems)
 	switch kind := k.value.Kind(); {
+	case k.has("json") && n.Text == nil:
+		d.scalar(k, &node{Line: n.Line, Text: new(string(n.asJSON("")))})
 	case kind == reflect.Pointer:
 		k.value.Set(reflect.New(k.value.Type().Elem()))
 		d.block(k.value.Elem(), n)

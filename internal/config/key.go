@@ -17,7 +17,7 @@ import (
 //
 //	key:"NAME,OPTION…"  required; shown, in the status; words, if each item of a list may be
 //	                    several; credentials, if a key inside it may not be left without a value;
-//	                    needsValue, if it may not itself
+//	                    needsValue, if it may not itself; json, if a block stands for its text in JSON
 //	default:"30s"       the value, as it would be written
 //	oneOf:"park block"  the choices, of which the first is the default
 //	min:"10ms"          for a duration

@@ -1,13 +1,9 @@
 package feeds
 
 import (
-	"bufio"
 	"fmt"
-	"strconv"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/rdf"
-	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/spool"
 )
 
@@ -70,35 +66,4 @@ func (s *seenSet) add(f *bridge.Fragment) (isNew bool, err error) {
 		}
 	}
 	return true, nil
-}
-
-// writeGraph writes the collection as RDF/XML or N-Triples. The writer's Flush has its errors.
-func (q *request) writeGraph(out *bufio.Writer, end bridge.Position, mediaType string) error {
-	isXML, n := mediaType == sdshare.RDFXMLType, 0
-	if isXML {
-		_, _ = out.WriteString(rdf.OpenXML)
-	}
-	err := q.eachResource(end, func(f *bridge.Fragment) error {
-		statements, err := sdshare.Statements(f)
-		if err != nil {
-			return err
-		}
-		n++
-		labels := &rdf.Labels{Prefix: "r" + strconv.Itoa(n) + "b"} // keeps each fragment's blank nodes apart
-		text := out.AvailableBuffer()
-		if isXML {
-			text, err = rdf.AppendXML(text, statements, labels)
-		} else {
-			text = rdf.AppendNTriples(text, statements, labels)
-		}
-		if err != nil {
-			return err
-		}
-		_, err = out.Write(text)
-		return err
-	})
-	if err == nil && isXML {
-		_, _ = out.WriteString("\n" + rdf.CloseXML + "\n")
-	}
-	return err
 }

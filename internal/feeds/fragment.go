@@ -7,15 +7,10 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/httpclient"
-	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/jsonld"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/xtm"
 )
-
-// A conversion is a syntax in which any RDF is offered, with its name in a query.
-type conversion struct{ name, mediaType string }
-
-var conversions = []conversion{{"rdfxml", sdshare.RDFXMLType}, {"ntriples", sdshare.NTriplesType}}
 
 // conversionsOf returns the syntaxes that a fragment is offered in, beside its own.
 func conversionsOf(f *bridge.Fragment) []conversion {
@@ -55,7 +50,7 @@ func (q *request) fragment() (err error) {
 	}
 	body := sdshare.PulledBody(f)
 	if mediaType != f.MediaType {
-		body, err = convert(f, mediaType)
+		body, err = conversionTo(mediaType).convert(f)
 	}
 	// RDF/XML cannot say everything, and its link was listed before that was known.
 	if err != nil && q.accepts(f.MediaType) {
@@ -95,24 +90,13 @@ func (q *request) accepts(mediaType string) bool {
 	return slices.ContainsFunc(aliasesOf(mediaType), func(alias string) bool { return quality(acceptOf(q.r), alias) > 0 })
 }
 
-func convert(f *bridge.Fragment, mediaType string) (body []byte, err error) {
-	var statements []rdf.Statement
-	if !f.Deleted {
-		statements, err = sdshare.Statements(f)
-	}
-	labels := &rdf.Labels{Prefix: "b"}
-	if err != nil || mediaType == sdshare.NTriplesType {
-		return rdf.AppendNTriples(nil, statements, labels), err
-	}
-	body, err = rdf.AppendXML([]byte(rdf.OpenXML), statements, labels)
-	return append(body, "\n"+rdf.CloseXML+"\n"...), err
-}
-
 // aliasesOf returns the types by which a client may ask for one.
 func aliasesOf(mediaType string) []string {
 	switch syntax := sdshare.SyntaxOf(mediaType); {
 	case syntax == sdshare.NTriples:
 		return []string{sdshare.NTriplesType, "application/n-triples"}
+	case mediaType == jsonld.MediaType:
+		return []string{mediaType, "application/json"}
 	case mediaType == sdshare.XTMType:
 		return []string{sdshare.XTMVersionType(xtm.V10), sdshare.XTMVersionType(xtm.V20), sdshare.XTMVersionType(xtm.V21), "application/xml"}
 	case syntax.IsXML():

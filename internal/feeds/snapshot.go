@@ -14,17 +14,21 @@ import (
 )
 
 // snapshotLinks returns the syntaxes in which a collection of this type has a snapshot.
-func snapshotLinks(mediaType string) []sdshare.Link {
+func snapshotLinks(mediaType string) (links []sdshare.Link) {
 	switch syntax := sdshare.SyntaxOf(mediaType); {
 	case syntax == sdshare.XTM:
 		// Its version is known only once it has been assembled.
 		return []sdshare.Link{{Type: sdshare.XTMType, URL: "snapshot?syntax=xtm"}}
-	case syntax == sdshare.RDFXML:
-		return []sdshare.Link{{Type: sdshare.RDFXMLType, URL: "snapshot?syntax=rdfxml"}, {Type: sdshare.NTriplesType, URL: "snapshot?syntax=ntriples"}}
-	case syntax.IsRDF():
-		return []sdshare.Link{{Type: sdshare.NTriplesType, URL: "snapshot?syntax=ntriples"}, {Type: sdshare.RDFXMLType, URL: "snapshot?syntax=rdfxml"}}
+	case !syntax.IsRDF():
+		return nil
 	}
-	return nil
+	for _, c := range conversions {
+		links = append(links, sdshare.Link{Type: c.mediaType, URL: "snapshot?syntax=" + c.name})
+	}
+	if sdshare.SyntaxOf(mediaType) != sdshare.RDFXML {
+		links[0], links[1] = links[1], links[0] // N-Triples can say all that such a fragment can
+	}
+	return links
 }
 
 // kind returns the collection's prefix and media type, going by a recent fragment. A
@@ -112,7 +116,7 @@ func (q *request) snapshot() error {
 	if sdshare.SyntaxOf(mediaType) == sdshare.XTM {
 		err = q.writeTopicMap(out, end, prefix, stored)
 	} else {
-		err = q.writeGraph(out, end, mediaType)
+		err = q.writeGraph(out, end, conversionTo(mediaType))
 	}
 	err = cmp.Or(err, q.ctx.Err())
 	if err == nil {

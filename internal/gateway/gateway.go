@@ -142,6 +142,7 @@ func (g *Gateway) openStore(ctx context.Context) (*state.Store, error) {
 // apply puts a configuration in force. Workers follow at the next renewal.
 func (g *Gateway) apply(cfg *config.Config) {
 	g.jobs = jobsOf(cfg)
+	g.leases.SetGroups(groupsOf(g.jobs))
 	summary := cfg.Summary()
 	public := g.current.Get().public
 	if g.env.Has(config.Server) {

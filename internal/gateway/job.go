@@ -50,6 +50,17 @@ func jobsOf(cfg *config.Config) map[string]job {
 	return jobs
 }
 
+// groupsOf keeps the jobs of a subscriber with a rate on one replica, where they share a limiter.
+func groupsOf(jobs map[string]job) map[string]string {
+	groups := map[string]string{}
+	for name, j := range jobs {
+		if j.push.Rate != "" {
+			groups[name] = "rate/" + j.subscriber
+		}
+	}
+	return groups
+}
+
 type graph struct{ url, name string }
 
 // graphWriters returns the collections that go to each named graph. By default each has its own.
@@ -73,7 +84,7 @@ type runner interface {
 	answer(context.Context, worker.Command) answer
 }
 
-func (j job) newRunner(env origin.Env, current func() *config.Config) (runner, error) {
+func (j job) newRunner(env origin.Env, current func() *config.Config, limiter *httpclient.Limiter) (runner, error) {
 	if j.origin != nil {
 		env.Export = j.exports.Exports(env.Export)
 		w, err := j.origin.NewWorker(env)
@@ -84,6 +95,11 @@ func (j job) newRunner(env origin.Env, current func() *config.Config) (runner, e
 	if err != nil {
 		return nil, err
 	}
+	var pace func(context.Context) (func(), error)
+	if limiter != nil {
+		client.Limit(limiter)
+		pace = client.Reserve
+	}
 	// The client never sees the signing keys, but the subscriber has them to repeat.
 	redact := func(text string) string {
 		for _, key := range s.SigningKeys {
@@ -93,8 +109,8 @@ func (j job) newRunner(env origin.Env, current func() *config.Config) (runner, e
 	}
 	return delivery{pusher.New(pusher.Config{
 		Subscriber: j.subscriber, Collection: j.collection, Logger: env.Logger,
-		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: redact,
-		Format: pusher.Format(s.Format), Graph: s.Graph, SharesGraphWith: j.sharesGraphWith, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
+		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: redact, Pace: pace,
+		Format: pusher.Format(s.Format), Context: s.Context, Graph: s.Graph, SharesGraphWith: j.sharesGraphWith, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
 		StartNow: s.Start == "now", AwaitLoad: j.awaitLoad, Block: s.OnReject == "block", Paused: s.Paused,
 		Edition: func() string { return current().Collections[j.collection].Edition() },

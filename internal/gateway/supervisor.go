@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/origin"
 	"github.com/sdgate/sdgate/state"
 )
@@ -36,7 +37,8 @@ type running struct {
 	runner
 	name           string
 	job            job
-	abort, abandon func() // the first ends the round under way, and the second the tidying up too
+	limiter        *httpclient.Limiter // of its subscriber, or nil
+	abort, abandon func()              // the first ends the round under way, and the second the tidying up too
 	stopping       bool
 	takenOver      bool
 }
@@ -72,13 +74,14 @@ func (s *supervisor) start(name string, j job, env origin.Env) error {
 		env.Logger = env.Logger.With("subscriber", j.subscriber)
 	}
 	env.Collection, env.Logger = j.collection, env.Logger.With("collection", j.collection)
-	r, err := j.newRunner(env, s.config)
+	limiter := s.limiterFor(j)
+	r, err := j.newRunner(env, s.config, limiter)
 	if err != nil {
 		return err
 	}
 	closing, abandon := context.WithCancel(context.Background())
 	ctx, abort := context.WithCancel(closing)
-	w := &running{runner: r, name: name, job: j, abort: abort, abandon: abandon}
+	w := &running{runner: r, name: name, job: j, limiter: limiter, abort: abort, abandon: abandon}
 	go func() {
 		w.takenOver = errors.Is(r.run(ctx, closing), state.ErrTakenOver)
 		if w.takenOver {
@@ -91,6 +94,19 @@ func (s *supervisor) start(name string, j job, env origin.Env) error {
 	defer s.mu.Unlock()
 	s.running[name] = w
 	return nil
+}
+
+// limiterFor returns the limiter that the subscriber's other workers have, or else a new one.
+func (s *supervisor) limiterFor(j job) *httpclient.Limiter {
+	if j.push.Rate == "" {
+		return nil
+	}
+	for _, w := range s.running {
+		if w.job.subscriber == j.subscriber && w.job.push.Rate == j.push.Rate {
+			return w.limiter
+		}
+	}
+	return httpclient.NewLimiter(httpclient.ParseRate(j.push.Rate))
 }
 
 // stopOutdated stops each worker whose job is not ours, or is not as it was.

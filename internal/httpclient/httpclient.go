@@ -26,6 +26,7 @@ type Client struct {
 
 	secrets *strings.Replacer
 	tokens  *tokens
+	pacer   *pacer
 }
 
 // New returns a client that keeps up to conns connections alive, and that may also
@@ -44,7 +45,8 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	own.MaxIdleConns, own.MaxIdleConnsPerHost, own.TLSClientConfig, own.MaxResponseHeaderBytes = 0, conns, config, 1<<20
 	other := own.Clone()
 	other.TLSClientConfig.Certificates = nil
-	t.sameOrigin, t.crossOrigin = newPool(own), newPool(other)
+	pacer := &pacer{}
+	t.sameOrigin, t.crossOrigin = paced{pacer, newPool(own), t.origin}, paced{pacer, newPool(other), ""}
 	t.login = t.sameOrigin
 
 	password, _ := u.User.Password()
@@ -69,7 +71,7 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
 	}
 	u.User = nil
-	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets), tokens: issued}, nil
+	return &Client{Client: &http.Client{Transport: t}, URL: u.String(), secrets: redactor(secrets), tokens: issued, pacer: pacer}, nil
 }
 
 // secretsIn returns a URL's password and query values, in each form that a server may echo.
@@ -150,7 +152,7 @@ type transport struct {
 	origin                  string
 	hosts                   []string
 	headers                 http.Header
-	sameOrigin, crossOrigin *pool
+	sameOrigin, crossOrigin paced
 	login                   http.RoundTripper // sameOrigin, behind any authentication that takes requests of its own
 }
 
@@ -183,6 +185,6 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (t *transport) CloseIdleConnections() {
-	t.sameOrigin.CloseIdleConnections()
-	t.crossOrigin.CloseIdleConnections()
+	t.sameOrigin.next.CloseIdleConnections()
+	t.crossOrigin.next.CloseIdleConnections()
 }

@@ -127,10 +127,8 @@ func (d *download) all(ctx context.Context, o *Offer) error {
 
 // document may take any time, as long as the source is never silent for the timeout.
 func (d *download) document(ctx context.Context, link sdshare.Link, isWhole bool) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	idle := time.AfterFunc(d.Timeout, func() { cancel(fmt.Errorf("nothing came for %s (poll.timeout)", d.Timeout)) })
-	defer idle.Stop()
+	ctx, idle, cancel := httpclient.WithTimeout(ctx, d.Timeout, fmt.Errorf("nothing came for %s (poll.timeout)", d.Timeout))
+	defer cancel()
 
 	return d.get(ctx, link.URL, http.Header{"Accept": {sdshare.Accept(link.Type)}}, func(resp *http.Response) error {
 		if err := checkStatus(resp); err != nil {
@@ -181,11 +179,11 @@ func (d *download) checkAge(h http.Header) error {
 type idleTimeoutReader struct {
 	*download
 	body io.Reader
-	idle *time.Timer
+	idle *httpclient.Timeout
 }
 
 func (w *idleTimeoutReader) Read(p []byte) (int, error) {
-	w.idle.Reset(w.Timeout)
+	w.idle.Restart()
 	n, err := w.body.Read(p)
 	w.idle.Stop()
 	w.read += int64(n)

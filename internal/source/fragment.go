@@ -52,7 +52,7 @@ func (s *Source) fragment(ctx context.Context, link state.Link, limit int64) (f 
 	if link.URL == "" {
 		return nil, from, errors.New("its entry has no link to a fragment, or a control character in its link or identifier")
 	}
-	timed, cancel := context.WithTimeout(ctx, s.Timeout)
+	timed, cancel := s.timed(ctx)
 	defer cancel()
 	header, asked := http.Header{}, time.Now()
 	if link.MediaType != "" {

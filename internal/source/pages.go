@@ -21,7 +21,7 @@ type page struct {
 }
 
 func (s *Source) page(ctx context.Context, address string, header http.Header) (p page, err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	ctx, cancel := s.timed(ctx)
 	defer cancel()
 	conditional := len(header) > 0
 	header.Set("Accept", "application/atom+xml, */*;q=0.1")

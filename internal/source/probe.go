@@ -108,7 +108,7 @@ func (s *Source) probeSince(ctx context.Context, first page) string {
 
 // probeSnapshot asks for the snapshot, and reads none of it.
 func (s *Source) probeSnapshot(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	ctx, cancel := s.timed(ctx)
 	defer cancel()
 	o, err := s.NewestSnapshot(ctx)
 	if o == nil && err == nil {

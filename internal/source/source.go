@@ -136,6 +136,11 @@ func (s *Source) failed(address string, err error) error {
 	return &requestError{fmt.Sprintf("GET %s: %s", iri.Public(address), cause), err}
 }
 
+func (s *Source) timed(ctx context.Context) (_ context.Context, cancel func()) {
+	ctx, _, cancel = httpclient.WithTimeout(ctx, s.Timeout, context.DeadlineExceeded)
+	return ctx, cancel
+}
+
 // get sends a request and gives the response to read. The context bounds both.
 func (s *Source) get(ctx context.Context, address string, header http.Header, read func(*http.Response) error) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -160,7 +165,7 @@ func (s *Source) get(ctx context.Context, address string, header http.Header, re
 	if StatusOf(err) == http.StatusTooManyRequests {
 		s.holdOff(err)
 	}
-	return s.failed(address, err)
+	return s.failed(address, httpclient.WithCause(ctx, err))
 }
 
 // holdOff keeps every request back for as long as an answer asked.

@@ -2,7 +2,7 @@
 
 import { delivery, deliveryHeadings } from "./delivery.js";
 import { h } from "./dom.js";
-import { isDump, isRefusing, originNotices, resync, worded } from "./origin.js";
+import { isRefusing, isView, originNotices, resync, worded } from "./origin.js";
 import { ago, badge, disclosure, facts, shortened } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
 import { view } from "./view.js";
@@ -31,7 +31,7 @@ export function collection(c, deliveries) {
 function source(c) {
   const heard = c.source ? c.lastPoll : c.pushes?.lastAccepted;
   return h("div.stage",
-    h("p.kind", "Source"),
+    h("p.kind", isView(c) ? "View of" : "Source"),
     c.source ? h("p.address", { title: c.source }, c.source.replace(/^https?:\/\//, "")) : h("p.address", `POST /push/${c.name}`),
     h("p.line", badge(sourceState(c)), heard && h("span.muted", c.source ? "last answer " : "last push ", ago(heard))));
 }
@@ -41,9 +41,10 @@ function sourceState(c) {
   if (c.lastResync?.stopped) return ["bad", "Resync stopped"];
   if (c.snapshot) return ["busy", "Loading"];
   if (c.failingCount > 0) return ["warn", `${number(c.failingCount)} failing`];
+  if (c.rateLimited) return ["busy", "Waits for its rate"];
   if (isRefusing(c)) return ["warn", "Push refused"];
   if (!c.source) return c.pushes?.lastAccepted ? ["good", "Receiving"] : ["idle", "Awaits a push"];
-  return c.lastPoll ? ["good", isDump(c) ? "Watching" : "Polling"] : ["idle", "Starting"];
+  return c.lastPoll ? ["good", { poll: "Polling", dump: "Watching", view: "Following" }[c.origin]] : ["idle", "Starting"];
 }
 
 function log(c) {

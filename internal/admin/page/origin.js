@@ -10,14 +10,21 @@ export const isRefusing = ({ pushes }) =>
 
 export const isDump = (c) => c.origin === "dump";
 
-// worded calls a dump's document by its own name.
-export const worded = (c, text) => (c.origin === "poll" ? text : text.replace(/\b([Aa]) snapshot/g, "$1n export").replaceAll("snapshot", "export"));
+export const isView = (c) => c.origin === "view";
+
+// worded calls what the log is compared with by its own name.
+export function worded(c, text) {
+  if (isView(c)) return text.replaceAll("snapshot", "comparison");
+  return c.origin === "poll" ? text : text.replace(/\b([Aa]) snapshot/g, "$1n export").replaceAll("snapshot", "export");
+}
+
+const failures = { poll: "Polling fails", dump: "The dump cannot be read", view: "The view is not kept up" };
 
 export const originNotices = (c) => [
-  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || (isDump(c) ? "The dump cannot be read" : "Polling fails") : "Pushes cannot be accepted", c.error, c.source && retry(c)),
+  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || failures[c.origin] : "Pushes cannot be accepted", c.error, c.source && retry(c)),
   c.snapshot && snapshot(c, c.snapshot),
   c.lastResync?.stopped && stopped(c),
-  c.failingCount > 0 && failing(c),
+  c.failingCount > 0 && (isView(c) ? leftOut(c) : failing(c)),
   c.warning && notice("warning", "warn", "Warning", capital(c.warning)),
   isRefusing(c) && refusal(c.pushes.lastRefusal),
 ];
@@ -27,7 +34,7 @@ const retry = (c) => button("Retry now", () => act(["collections", c.name, "retr
 export const resync = (c) =>
   button("Resync", () => act(["collections", c.name, "resync"], {}, {
     title: `Resync ${c.name}?`,
-    text: worded(c, "The source's snapshot is downloaded and compared with the log. Subscribers are sent the differences, deletions too."),
+    text: `${isView(c) ? `The view is compared with ${c.source}` : worded(c, "The source's snapshot is downloaded and compared with the log")}. Subscribers are sent the differences, deletions too.`,
   }));
 
 const phases = {
@@ -44,7 +51,9 @@ function snapshot(c, s) {
     return notice("snapshot", "bad", "The snapshot could not be loaded", s.error, h("p.muted", nextTry(s.nextRetry)), retry(c));
   }
   const amount = s.phase === "downloading" ? bytes : number;
-  const title = isDump(c) && s.phase === "building" ? "The file is still being written" : worded(c, phases[s.phase] ?? s.phase);
+  let title = worded(c, phases[s.phase] ?? s.phase);
+  if (isDump(c) && s.phase === "building") title = "The file is still being written";
+  if (isView(c)) title = `${s.phase === "queued" ? "Waiting to compare" : "Comparing"} the view with ${c.source}`;
   return notice("snapshot", "busy", title, s.error && `The last try failed: ${s.error}`,
     h("progress", { "aria-label": title, max: s.total, value: s.total && s.done }),
     h("p.muted", s.done > 0 && `${amount(s.done)} ${s.total ? `of ${amount(s.total)}` : "so far"}. `, s.reason && `Reason: ${s.reason}.`));
@@ -54,7 +63,7 @@ function stopped(c) {
   const confirm = () =>
     act(["collections", c.name, "resync"], { confirm: true }, {
       title: `${worded(c, "Trust the next snapshot")} of ${c.name}?`,
-      text: worded(c, "The snapshot is fetched again. Every resource that it lacks is deleted, at every subscriber, however many they are."),
+      text: `${isView(c) ? `${c.source} is read` : worded(c, "The snapshot is fetched")} again. Every resource that it lacks is deleted, at every subscriber, however many they are.`,
     });
   return notice("stopped", "bad", "A resync needs your decision", c.lastResync.stopped, button("Confirm", confirm));
 }
@@ -68,6 +77,16 @@ function failing(c) {
   return notice("failing", "warn", `${count(c.failingCount, "fragment")} cannot be fetched`, "",
     h("p.muted", "Other changes are not held up."),
     retry(c),
+    resources(`failing/${c.name}`, c.failing ?? [], c.failingCount, giveUp));
+}
+
+function leftOut(c) {
+  const giveUp = (resource) =>
+    act(["collections", c.name, "give-up"], { resource }, {
+      title: "Stop listing this resource?",
+      text: `${resource} stays out of the view, and is listed again when it changes.`,
+    });
+  return notice("failing", "warn", `${count(c.failingCount, "resource")} cannot be filtered safely`, "",
     resources(`failing/${c.name}`, c.failing ?? [], c.failingCount, giveUp));
 }
 

@@ -31,7 +31,7 @@ export function verdict() {
   const extent = `${count(s.collections.length, "collection")} and ${count(subscribersOf(s.deliveries).length, "subscriber")}.`;
   if ([...s.collections, ...s.deliveries].some((part) => part.warning)) return ["warn", "Running, with a warning", extent];
   const level = s.deliveries.length > 0 && s.deliveries.every((d) => d.state === "current") &&
-    s.collections.every((c) => !c.snapshot && (c.lastPoll || !c.source));
+    s.collections.every((c) => !c.snapshot && !(c.origin === "view" && c.waiting > 0) && (c.lastPoll || !c.source));
   return ["good", level ? "Everyone is up to date" : "All is well", extent];
 }
 

@@ -25,6 +25,7 @@ type Settings struct {
 	Overlap     time.Duration `key:"overlap,shown" default:"5m"`
 	Snapshot    string        `key:"snapshot,shown" oneOf:"first never"`
 	Resync      time.Duration `key:"resync,shown"`
+	Rate        string        `key:"rate,shown" is:"rate"`
 	NotFound    string        `key:"notFound,shown" oneOf:"retry delete"`
 }
 
@@ -37,15 +38,28 @@ func (s *Settings) NewWorker(env origin.Env) (origin.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	limiter := httpclient.NewLimiter(httpclient.ParseRate(s.Rate))
 	client.KeepCookies()
-	return poller.New(poller.Config{
+	client.Limit(limiter)
+	return limitedPoller{limiter: limiter, Poller: poller.New(poller.Config{
 		Collection: env.Collection, Logger: env.Logger,
 		URL: client.URL, Select: s.Collection, Types: s.Types,
 		Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
 		Interval: s.Interval, Overlap: cmp.Or(s.Overlap, -1), Concurrency: s.Concurrency,
 		Snapshot: s.Snapshot == "first", Resync: s.Resync, ScratchDir: env.Export.ScratchDir, MaxDelete: env.Export.MaxDelete,
 		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.Export.MaxXMLDepth,
-	}, env.Conn, env.Store), nil
+	}, env.Conn, env.Store)}, nil
+}
+
+type limitedPoller struct {
+	*poller.Poller
+	limiter *httpclient.Limiter
+}
+
+func (p limitedPoller) Status() poller.Status {
+	s := p.Poller.Status()
+	s.RateLimited = p.limiter.IsHolding()
+	return s
 }
 
 // Probe implements origin.Origin.
@@ -64,6 +78,7 @@ func (s *Settings) SourceConfig(env origin.Env) (source.Config, error) {
 		return source.Config{}, err
 	}
 	client.KeepCookies()
+	client.Limit(httpclient.NewLimiter(httpclient.ParseRate(s.Rate)))
 	return source.Config{
 		URL: client.URL, Select: s.Collection, Types: s.Types, Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
 		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.Export.MaxXMLDepth,

@@ -1,0 +1,96 @@
+package httpclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+)
+
+// pacer is one client's use of a limiter, which other clients may share.
+type pacer struct {
+	limiter  *Limiter // or nil
+	reserved atomic.Pointer[turn]
+}
+
+// Limit has each request wait for its turn, also one that follows a redirect or a challenge. Call it
+// before the first.
+func (c *Client) Limit(l *Limiter) { c.pacer.limiter = l }
+
+// Reserve waits for a turn, which the client's next request then has. Call done after that
+// request, or if none is made.
+func (c *Client) Reserve(ctx context.Context) (done func(), err error) {
+	t, err := c.pacer.limiter.wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.pacer.reserved.Store(t)
+	return func() {
+		c.pacer.reserved.CompareAndSwap(t, nil)
+		t.end()
+	}, nil
+}
+
+// paced is the last step before the connections.
+type paced struct {
+	*pacer
+	next *pool
+	only string // if it is set, requests to other origins, which are for tokens, do not count
+}
+
+func (p paced) RoundTrip(req *http.Request) (*http.Response, error) {
+	if p.limiter == nil || p.only != "" && origin(req.URL) != p.only {
+		return p.next.RoundTrip(req)
+	}
+	t, err := p.take(req.Context())
+	if err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close() // as RoundTripper requires
+		}
+		return nil, err
+	}
+	defer t.end()
+	return p.next.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+		WroteHeaders: func() { time.AfterFunc(transitTime, t.end) },
+	})))
+}
+
+func (p *pacer) take(ctx context.Context) (*turn, error) {
+	if t := p.reserved.Swap(nil); t != nil {
+		return t, nil
+	}
+	if timeout, ok := ctx.Value(timeoutKey{}).(*Timeout); ok {
+		timeout.Stop()
+		defer timeout.Restart()
+	}
+	return p.limiter.wait(ctx)
+}
+
+// Timeout ends a context. Waiting for a turn does not count, and starts it anew.
+type Timeout struct {
+	*time.Timer
+	length time.Duration
+}
+
+type timeoutKey struct{}
+
+// WithTimeout returns a context that ends with a cause after some time. Call cancel after use.
+func WithTimeout(ctx context.Context, length time.Duration, cause error) (_ context.Context, _ *Timeout, cancel func()) {
+	ctx, end := context.WithCancelCause(ctx)
+	t := &Timeout{time.AfterFunc(length, func() { end(cause) }), length}
+	return context.WithValue(ctx, timeoutKey{}, t), t, func() { t.Stop(); end(nil) }
+}
+
+// Restart gives the whole time again.
+func (t *Timeout) Restart() { t.Reset(t.length) }
+
+// WithCause returns the cause of a context's end in place of an error that says only that it has ended.
+func WithCause(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return err
+}

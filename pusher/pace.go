@@ -1,0 +1,32 @@
+package pusher
+
+import "context"
+
+// awaitTurn waits until the rate allows a request, and returns the batch as it is by then. If Stop
+// is called meanwhile, that is empty. Call done once it has been sent.
+func (s *session) awaitTurn(ctx context.Context, b batch) (_ batch, done func(), err error) {
+	if s.cfg.Pace == nil || len(b.entries) == 0 || b.entries[0].unfit != nil {
+		return b, func() {}, nil
+	}
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.stopping, cancel)()
+	s.rateLimited = true
+	s.publish(0)
+	done, err = s.cfg.Pace(waiting)
+	s.rateLimited = false
+	if err != nil {
+		if s.stopping.Err() != nil {
+			err = nil
+		}
+		return batch{}, func() {}, err
+	}
+
+	// The wait may have been long.
+	err = s.checkpoint.refresh(ctx)
+	if err == nil && b.retry == nil {
+		_, err = s.batcher.fill(ctx, s.size.entries, &s.rejects)
+		b.entries = s.batcher.queue.entries
+	}
+	return b, done, err
+}
