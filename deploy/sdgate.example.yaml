@@ -25,11 +25,26 @@ collections:
       #   cert: ${file:/secrets/tls.crt}
       #   key: ${file:/secrets/tls.key}
 
+  # Only the companies, and never their bank accounts.
+  companies:
+    view:
+      of: customers
+      types: [http://example.org/ns#Company]
+      omit: [http://example.org/ns#account]
+
 subscribers:
+  # Is sent that view as JSON, in at most five requests a second.
+  partner:
+    url: https://partner.example/push
+    collections: [companies]
+    format: json
+    context: {"@vocab": "http://example.org/ns#"}
+    rate: 5/s
+
   # Is sent all that the logs hold, and then every change at once.
   search:
     url: https://search.example/push
-    collections: ["*"]
+    collections: [thesaurus, customers]
     auth:
       bearer: ${env:SEARCH_TOKEN}
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/sdgate/sdgate/e2e/rig"
@@ -41,6 +42,9 @@ func TestDemoShowsPushesAndLeavesNothingBehind(t *testing.T) {
 	dir := t.TempDir()
 	p := rig.Exec(t, dir, []string{"TMPDIR=" + dir, "HOME=" + dir, "SDGATE_LEASE_TTL=the demo ignores this"}, "demo")
 	p.AwaitOutput("  push  http")
+	if !regexp.MustCompile(`(?m)  push  http\S+ +\{"@type":"Station","celsius":-?\d+\}$`).MatchString(p.Output()) {
+		t.Errorf("no station is shown as JSON without its door code:\n%s", p.Output())
+	}
 	if during, _ := os.ReadDir(dir); len(during) == 0 {
 		t.Error("the demo keeps its files where this test does not look")
 	}

@@ -20,9 +20,16 @@ type demoCommand struct {
 const demoConfig = `collections:
   stations:
     poll: {url: %q, interval: 500ms}
+  public:
+    view: {of: stations, omit: ["http://example.org/weather#doorCode"]}
     serve: {anonymous: true}
 subscribers:
-  printer: {url: %q, collections: [stations]}
+  printer:
+    url: %q
+    collections: [public]
+    format: json
+    context: {"@vocab": "http://example.org/weather#"}
+    rate: 5/s
 `
 
 func (c demoCommand) Run(ctx context.Context) error {
@@ -61,6 +68,7 @@ func (c demoCommand) Run(ctx context.Context) error {
 
 	fmt.Printf("source      %s\nsubscriber  %s\npull feeds  http://%s/sdshare\nstatus page http://%s/\n\n",
 		source.URL, subscriber.URL, ports.public.Addr(), ports.admin.Addr())
-	fmt.Print("The source changes every second. This is what the subscriber is sent; Ctrl-C stops.\n\n")
+	fmt.Printf(demoConfig+"\n", source.URL, subscriber.URL)
+	fmt.Print("The source changes every second, and the view hides its door codes.\nThis is what the subscriber is sent; Ctrl-C stops.\n\n")
 	return run(ctx, env, ports, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 }

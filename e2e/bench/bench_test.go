@@ -70,7 +70,7 @@ func TestCommandDrivesTheBinary(t *testing.T) {
 	}
 	t.Parallel()
 	var out strings.Builder
-	if err := run(t.Context(), &out, []string{"fast"}, 1, 0.002); err != nil || !strings.Contains(out.String(), "| Catch-up of 200,") {
+	if err := run(t.Context(), &out, []string{"fast", "json", "view"}, 1, 0.002); err != nil || !strings.Contains(out.String(), "| Catch-up of 200,") || !strings.Contains(out.String(), "a view of 2000 |") {
 		t.Errorf("%v\n%s", err, &out)
 	}
 }

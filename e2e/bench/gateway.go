@@ -28,6 +28,7 @@ type gateway struct {
 	others      []string // those of further collections, which all subscribers take too
 	subscribers []string // URLs; each one's place in the list is its name
 	batch       string   // the subscribers' "batch: {…}", if it is not the default
+	takes       string   // the one collection that they take, if not all
 	roles       string   // if not all
 
 	t             *trial
@@ -51,7 +52,7 @@ func (g *gateway) config() []byte {
 	}
 	out = append(out, "subscribers:\n"...)
 	for i, url := range g.subscribers {
-		out = fmt.Appendf(out, "  s%d:\n    url: %s\n    collections: '*'\n    %s\n", i, url, g.batch)
+		out = fmt.Appendf(out, "  s%d:\n    url: %s\n    collections: '%s'\n    %s\n", i, url, cmp.Or(g.takes, "*"), g.batch)
 	}
 	return out
 }

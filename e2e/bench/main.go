@@ -43,6 +43,8 @@ var rows = []row{
 	{"virtuoso", batchCost(triplestore.Virtuoso)},
 	{"oxigraph", batchCost(triplestore.Oxigraph)},
 	{"table", largeTable},
+	{"json", jsonBackfill},
+	{"view", largeView},
 	{"store", storeSize},
 	{"million", million},
 }

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -19,9 +20,13 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-// examples returns the manual's blocks of code in a language.
-func examples(t *testing.T, language string) (blocks []string) {
-	page, err := os.ReadFile("../../docs/subscribers.md")
+// examples returns the blocks of code in a language on the page about subscribers.
+func examples(t *testing.T, language string) []string {
+	return examplesOn(t, "docs/subscribers.md", language)
+}
+
+func examplesOn(t *testing.T, path, language string) (blocks []string) {
+	page, err := os.ReadFile("../../" + path)
 	sdtest.Must(t, err)
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
 		blocks = append(blocks, string(match[1]))
@@ -34,7 +39,7 @@ func examples(t *testing.T, language string) (blocks []string) {
 
 func TestTheManualsConfigurationsAreValid(t *testing.T) {
 	t.Parallel()
-	for _, config := range examples(t, "yaml") {
+	for _, config := range slices.Concat(examples(t, "yaml"), examplesOn(t, "docs/views.md", "yaml"), examplesOn(t, "README.md", "yaml")) {
 		check := rig.New(t, config, "NEW_KEY="+newKey, "OLD_KEY="+oldKey, "CLIENT_SECRET="+clientSecret, "STORE_PASSWORD=x").Command("check")
 		if check.Wait() != 0 {
 			t.Errorf("%s\nis refused: %s", config, check.Output())
@@ -108,4 +113,38 @@ func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 	source.Put(sdtest.Resource(1), "second")
 	source.Delete(sdtest.Resource(2))
 	sdtest.Converge(t, source.State, held)
+}
+
+func TestTheManualsJSONReceiverKeepsInStep(t *testing.T) {
+	t.Parallel()
+	python, files := corpus.Tool(t, "python3"), t.TempDir()
+	address, err := triplestore.FreeAddress()
+	sdtest.Must(t, err)
+	receiver := exec.Command(python, "-I", "-S", "-c", examples(t, "python")[0], address[strings.LastIndex(address, ":")+1:]) // with only the standard library
+	receiver.Dir = files
+	sdtest.Must(t, receiver.Start())
+	t.Cleanup(func() { _, _ = receiver.Process.Kill(), receiver.Wait() })
+	held := func() (state map[string]string) {
+		query := exec.Command(python, "-c", `import json, sqlite3; print(json.dumps(dict(sqlite3.connect("resources.db").execute("SELECT * FROM resources"))))`)
+		query.Dir = files
+		out, _ := query.Output() // there is no table at first
+		_ = json.Unmarshal(out, &state)
+		for uri, data := range state {
+			state[uri] = data[strings.LastIndex(data, `"id": `):]
+		}
+		return state
+	}
+
+	context := strings.Join(strings.Fields(examples(t, "json")[1]), " ")
+	g := rig.Run(t, received+subscriber("search", "http://"+address+"/push", "format: json", "context: "+context))
+	const ns = "http://example.org/ns#"
+	push(t, g, `<urn:a> <`+ns+`owner> <urn:c> .`+"\n"+`<urn:a> <`+ns+`price> "1.50"^^<http://www.w3.org/2001/XMLSchema#decimal> .`, "urn:a")
+	push(t, g, `<urn:b> <`+ns+`tag> "x" .`, "urn:b")
+	want := map[string]string{"urn:a": `"id": "urn:a", "owner": "urn:c", "price": "1.50"}`, "urn:b": `"id": "urn:b", "tags": ["x"]}`}
+	sdtest.Converge(t, func() map[string]string { return want }, held)
+
+	push(t, g, "", "urn:a")
+	push(t, g, `<urn:b> <`+ns+`tag> "y" .`, "urn:b")
+	want = map[string]string{"urn:b": `"id": "urn:b", "tags": ["y"]}`}
+	sdtest.Converge(t, func() map[string]string { return want }, held)
 }

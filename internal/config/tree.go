@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
@@ -53,7 +54,7 @@ func (b *builder) build(from ast.Node) *node {
 	case *ast.SequenceNode:
 		n.Items = []*node{}
 		for _, item := range from.Values {
-			built := b.build(item)
+			built := b.item(item)
 			n.Items, n.size = append(n.Items, built), n.size+built.size
 		}
 	case *ast.AnchorNode:
@@ -73,6 +74,19 @@ func (b *builder) build(from ast.Node) *node {
 	case *ast.NullNode, *ast.CommentGroupNode, *ast.DirectiveNode:
 	default:
 		n.Text = &from.GetToken().Value
+	}
+	return n
+}
+
+// item builds one of a list. Inside braces, the library takes [urn:a] for a list with a key and a value.
+func (b *builder) item(from ast.Node) *node {
+	n := b.build(from)
+	block, isBlock := from.(*ast.MappingNode)
+	if !isBlock || block.Start.Type == token.MappingStartType || len(block.Values) != 1 || len(n.Fields) != 1 {
+		return n
+	}
+	if f := n.Fields[0]; f.Value.Text != nil && strings.HasPrefix(block.Values[0].Value.GetToken().Origin, *f.Value.Text) {
+		n.Text, n.Fields = new(f.Key+":"+*f.Value.Text), nil
 	}
 	return n
 }

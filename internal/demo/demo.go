@@ -3,9 +3,8 @@
 package demo
 
 import (
-	"cmp"
 	"context"
-	"encoding/xml"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -25,16 +24,17 @@ type Source struct {
 }
 
 type station struct {
-	celsius int
-	closed  bool
-	updated time.Time
+	celsius  int
+	doorCode int
+	closed   bool
+	updated  time.Time
 }
 
 // NewSource returns a source in which every station is open.
 func NewSource() *Source {
 	s := &Source{}
 	for range places {
-		s.stations = append(s.stations, station{celsius: rand.N(15), updated: time.Now()})
+		s.stations = append(s.stations, station{celsius: rand.N(15), doorCode: rand.N(10_000), updated: time.Now()})
 	}
 	return s
 }
@@ -44,7 +44,7 @@ func (s *Source) Run(ctx context.Context) {
 	for turn := 1; retry.Sleep(ctx, time.Second) == nil; turn++ {
 		s.mu.Lock()
 		changed := &s.stations[turn%len(places)]
-		*changed = station{celsius: changed.celsius + 2*rand.N(2) - 1, closed: turn%4 == 0, updated: time.Now()}
+		*changed = station{celsius: changed.celsius + 2*rand.N(2) - 1, doorCode: rand.N(10_000), closed: turn%4 == 0, updated: time.Now()}
 		s.mu.Unlock()
 	}
 }
@@ -61,7 +61,10 @@ const (
   </entry>
 `
 	fragment = `<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://example.org/weather#">
-  <Station rdf:about="http://example.org/station/%s"><temperature>%d °C</temperature></Station>
+  <Station rdf:about="http://example.org/station/%s">
+    <celsius rdf:datatype="http://www.w3.org/2001/XMLSchema#integer">%d</celsius>
+    <doorCode>%04d</doorCode>
+  </Station>
 </rdf:RDF>
 `
 )
@@ -80,7 +83,7 @@ func (s *Source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		default:
 			w.Header().Set("Content-Type", "application/rdf+xml")
-			_, _ = fmt.Fprintf(w, fragment, place, st.celsius)
+			_, _ = fmt.Fprintf(w, fragment, place, st.celsius, st.doorCode)
 			return
 		}
 	}
@@ -88,21 +91,28 @@ func (s *Source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(append(feed, "</feed>\n"...))
 }
 
-// Printer returns a subscriber that writes a line for each station that it is sent.
+// Printer returns a subscriber of the format json that writes a line for each station that it is sent.
 func Printer(out io.Writer) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var feed struct {
-			Entries []struct {
-				Resource    string `xml:"resource"`
-				Temperature string `xml:"content>RDF>Station>temperature"`
-			} `xml:"entry"`
+		var batch struct {
+			Changes []struct {
+				Resource string
+				Deleted  bool
+				Data     map[string]json.RawMessage
+			}
 		}
-		if err := xml.NewDecoder(r.Body).Decode(&feed); err != nil {
+		if err := json.NewDecoder(r.Body).Decode(&batch); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		for _, e := range feed.Entries {
-			_, _ = fmt.Fprintf(out, "%s  push  %-38s %s\n", time.Now().Format(time.TimeOnly), e.Resource, cmp.Or(e.Temperature, "deleted"))
+		for _, c := range batch.Changes {
+			delete(c.Data, "@context")
+			delete(c.Data, "@id")
+			data, _ := json.Marshal(c.Data) // it came from JSON
+			if c.Deleted {
+				data = []byte("deleted")
+			}
+			_, _ = fmt.Fprintf(out, "%s  push  %-38s %s\n", time.Now().Format(time.TimeOnly), c.Resource, data)
 		}
 	}
 }

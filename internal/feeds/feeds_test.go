@@ -97,7 +97,7 @@ func TestEverythingHasAnETagGzipAndASandbox(t *testing.T) {
 		}
 		tags[address] = header.Get("ETag")
 		s.want(http.StatusNotModified, address, "If-None-Match", `"other", `+tags[address])
-		s.want(http.StatusNotAcceptable, address, "Accept", "application/json")
+		s.want(http.StatusNotAcceptable, address, "Accept", "image/png")
 	}
 
 	s.fill(0, 1, strings.Repeat("second", 1000))

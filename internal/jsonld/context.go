@@ -127,17 +127,15 @@ func unsupported(term string, definition value) string {
 	return ""
 }
 
-// check fails if the short form of an IRI would be read as another IRI.
-func (c *Context) check(iri string, asTerm bool) error {
+// keeps reports whether the short form of an IRI, as an id or as a term, is read as that IRI.
+func (c *Context) keeps(iri string, asTerm bool) bool {
 	short, err := c.parsed.CompactIri(iri, nil, asTerm, false)
-	if err == nil && short == iri {
-		return nil
-	} else if err == nil {
-		if long, _ := c.parsed.ExpandIri(short, !asTerm, asTerm, nil, nil); long == iri { // empty after an error
-			return nil
-		}
-	}
-	return fmt.Errorf("with this context, %.200q would be read as another IRI", iri)
+	return err == nil && (short == iri || c.expand(short, asTerm) == iri)
+}
+
+func (c *Context) expand(short string, asTerm bool) string {
+	long, _ := c.parsed.ExpandIri(short, !asTerm, asTerm, nil, nil) // empty after an error
+	return long
 }
 
 // recoverInto makes an error of a panic. The library asserts the types of what it is given.

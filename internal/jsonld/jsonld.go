@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/piprate/json-gold/ld"
 
@@ -21,6 +22,9 @@ type (
 	object = map[string]value
 	array  = []value
 )
+
+// inFull keeps the library from shortening the IRI that follows. No text in UTF-8 starts with it.
+const inFull = "\xff"
 
 // Append appends a resource with its statements. The same graph always gives the same bytes. The
 // labels of blank nodes, where any are needed, start with prefix.
@@ -50,7 +54,7 @@ func (c *Context) Append(dst []byte, resource string, statements []rdf.Statement
 func appendValue(dst []byte, v value) []byte {
 	switch v := v.(type) {
 	case string:
-		return AppendString(dst, v)
+		return AppendString(dst, strings.TrimPrefix(v, inFull))
 	case json.RawMessage:
 		return append(dst, v...)
 	case native:
@@ -67,7 +71,7 @@ func appendValue(dst []byte, v value) []byte {
 		}
 		dst = append(dst, '{')
 		for i, key := range slices.Sorted(maps.Keys(v)) {
-			dst = appendValue(append(AppendString(comma(dst, i), key), ':'), v[key])
+			dst = appendValue(append(appendValue(comma(dst, i), key), ':'), v[key])
 		}
 		return append(dst, '}')
 	}

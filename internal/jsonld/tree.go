@@ -2,6 +2,7 @@ package jsonld
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/sdgate/sdgate/internal/rdf"
 )
@@ -57,6 +58,7 @@ func (t *tree) nodes(resource string) array {
 		}
 	}
 	for _, s := range t.statements { // only cycles are left
+		t.references[s.Subject]++
 		add(s.Subject)
 	}
 	return nodes
@@ -72,13 +74,14 @@ func (t *tree) node(subject rdf.Term, depth int) object {
 	}
 	if subject.Kind == rdf.IRI {
 		node["@id"] = t.id(subject.Value)
-	} else if t.references[subject] > min(depth, 1) {
+	} else if t.references[subject] > 1 {
 		node["@id"] = "_:" + t.prefix + subject.Value
 	}
 
 	listed := "" // the property that has a list; a context may leave room for only one
 	for _, s := range statements {
-		key, item := t.term(s.Predicate), value(nil)
+		key := t.term(s.Predicate)
+		var item value
 		if s.Predicate == rdf.Type && s.Object.Kind == rdf.IRI {
 			key, item = "@type", t.term(s.Object.Value)
 		} else if s.Predicate != listed && t.isList(s.Object) {
@@ -132,16 +135,24 @@ func (t *tree) list(head rdf.Term, depth int) object {
 	return object{"@list": items}
 }
 
-// id and term return an IRI, and note if the context would garble it in that place.
+// id returns an IRI, and fails if the context would garble it.
 func (t *tree) id(iri string) string {
-	t.err = cmp.Or(t.err, t.context.check(iri, false))
-	if t.context.hasTermValues {
-		return t.term(iri)
+	if !t.context.keeps(iri, false) || t.context.hasTermValues && !t.context.keeps(iri, true) {
+		t.fail(iri)
 	}
 	return iri
 }
 
+// term returns a property, a class or a datatype. One whose short form is ambiguous stays in full.
 func (t *tree) term(iri string) string {
-	t.err = cmp.Or(t.err, t.context.check(iri, true))
-	return iri
+	if t.context.keeps(iri, true) {
+		return iri
+	} else if t.context.expand(iri, true) != iri {
+		t.fail(iri)
+	}
+	return inFull + iri
+}
+
+func (t *tree) fail(iri string) {
+	t.err = cmp.Or(t.err, fmt.Errorf("with this context, %.200q would be read as another IRI", iri))
 }
