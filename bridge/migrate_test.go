@@ -3,6 +3,7 @@ package bridge_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -101,14 +102,15 @@ func TestAMigrationGoesOnFromAnyPointOnAnyReplica(t *testing.T) {
 		conn.Close()
 	}
 	for ; !done; tries++ {
-		if t.Failed() || tries > 100 {
+		if t.Failed() || tries > 60 {
 			t.Fatal("it stands at", progress)
 		}
 		var replicas sync.WaitGroup
 		var mu sync.Mutex
 		for range 2 {
 			conn := connect(t, bridge.Options{URL: nats.URL})
-			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(random.IntN(20+10*tries))*time.Millisecond)
+			// A try that is too short to read a page gains nothing, and how long that takes depends on the machine.
+			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(random.Float64()*math.Pow(1.13, float64(tries))*float64(20*time.Millisecond)))
 			replicas.Go(func() {
 				defer cancel()
 				log, err := conn.Log(ctx, collection)
@@ -125,7 +127,6 @@ func TestAMigrationGoesOnFromAnyPointOnAnyReplica(t *testing.T) {
 			})
 		}
 		replicas.Wait()
-
 	}
 	if tries < 2 || !strings.Contains(progress, "migrating the log to storage format 2: ") {
 		t.Errorf("it took %d tries, and showed %q", tries, progress)
