@@ -14,8 +14,8 @@ func TestAGroupNeverRunsOnTwoReplicas(t *testing.T) {
 	for range 3 {
 		for _, replica := range []string{"1", "2"} {
 			running[replica] = r.claim(replica, running[replica])
-			if r.Holders["b"] == "2" && slices.Contains(running["1"], "a") {
-				t.Fatalf("a runs on 1 while 2 holds b: %v", r.Holders)
+			if slices.Contains(running["2"], "b") && slices.Contains(running["1"], "a") {
+				t.Fatalf("a runs on 1 while b runs on 2: %v", r.Holders)
 			}
 		}
 	}

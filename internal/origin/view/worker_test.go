@@ -256,6 +256,8 @@ func TestALostBaseDeletesNothingAndHoldsUpNoNarrowing(t *testing.T) {
 	r.define(meters)
 	r.expect("-d", "a a M")
 	r.expectOpen(true)
+	r.Resync(true) // not even this deletes for a base that is not whole
+	r.expect()
 
 	// Two of three are more than maxDelete allows.
 	r.put("base", "a a :M; :n :1")
