@@ -34,7 +34,7 @@ type batcher struct {
 	reading bool // the reader has been used, so it knows what lies ahead
 	queue   queue
 
-	withheld uint64 // as in the checkpoint
+	withheld uint64 // the sequence up to which no deletion is sent
 
 	// synced is a sequence at which the subscriber is known to have lacked nothing.
 	synced uint64

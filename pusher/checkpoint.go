@@ -63,7 +63,7 @@ func (c *checkpoint) read(ctx context.Context) (*state.Checkpoint, error) {
 func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	// A checkpoint that vanished under a running pusher does not mean "start now" again.
 	c.AwaitsLoad = c.cfg.StartNow && (c.AwaitsLoad || c.Owner == "" && !c.claim.Held)
-	if c.Owner == "" && !c.claim.Held && !c.cfg.StartNow && c.cfg.Edition != nil {
+	if c.Owner == "" && !c.claim.Held && c.cfg.Edition != nil {
 		c.AwaitsEdition = c.cfg.Edition() != ""
 	}
 	if c.Owner == "" || c.Rewind != nil {
@@ -120,14 +120,14 @@ func (c *checkpoint) mendLoss(ctx context.Context, log *bridge.Log, known []brid
 		case !errors.Is(err, bridge.ErrLost):
 		case p.Log != log.ID():
 			c.cfg.Logger.Warn("sending the log from its beginning", "reason", err)
-			c.Position, c.Horizon, c.Withheld = bridge.Position{Log: log.ID()}, 0, 0
+			c.Position, c.Horizon, c.Withheld, c.Joined = bridge.Position{Log: log.ID()}, 0, 0, 0
 		case p == c.Position:
 			c.cfg.Logger.Warn("the log has lost changes that were sent", "reason", err)
 			before, err := log.Seek(ctx, p.Logged)
 			if err != nil {
 				return err
 			}
-			c.Position = before
+			c.Position, c.Joined = before, min(c.Joined, before.Sequence)
 		}
 		if errors.Is(err, bridge.ErrLost) {
 			c.Rebuilt, c.sent, c.Run = time.Now().UTC(), bridge.Position{}, rand.Text()
@@ -168,7 +168,7 @@ func (c *checkpoint) withholdDeletions(ctx context.Context, log *bridge.Log) err
 	if err != nil {
 		return err
 	}
-	c.Withheld, c.AwaitsEdition = end.Sequence, false
+	c.Joined, c.AwaitsEdition = end.Sequence, false
 	return c.save(ctx)
 }
 

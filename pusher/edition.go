@@ -1,9 +1,12 @@
 package pusher
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/httpclient"
 )
 
 // gate keeps a log's fragments back while it is not of the edition that is wanted.
@@ -27,4 +30,32 @@ func (g *gate) look(ctx context.Context) (valid bool, err error) {
 	}
 	g.closed = g.edition.Name != wanted
 	return !g.closed && g.edition == before, err
+}
+
+// checkEdition forgets what has been read, unless it may still be sent.
+func (s *session) checkEdition(ctx context.Context) (valid bool, err error) {
+	valid, err = s.gate.look(ctx)
+	if !valid {
+		s.batcher.reread()
+	}
+	if s.gate.closed {
+		s.monitor.failure = nil // what failed is not to be sent any more
+	}
+	return valid && err == nil, err
+}
+
+// sendWithinEdition checks once more after any wait for a token, or for the turn of a second request.
+func (s *session) sendWithinEdition(ctx context.Context, entries []*entry) (o outcome, valid bool, err error) {
+	valid = true
+	var failed error
+	o, err = s.sender.send(httpclient.WithCheck(ctx, func() error {
+		if valid {
+			valid, failed = s.checkEdition(ctx)
+		}
+		if !valid {
+			return errors.New("the log's edition has changed")
+		}
+		return nil
+	}), entries)
+	return o, valid, cmp.Or(err, failed)
 }

@@ -66,8 +66,8 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	if len(b.entries) > 0 {
 		s.publish(0)
 		s.checkpoint.sending(b.entries)
-		o, err := s.sender.send(ctx, b.entries)
-		if err := cmp.Or(ctx.Err(), err); err != nil {
+		o, valid, err := s.sendWithinEdition(ctx, b.entries)
+		if err := cmp.Or(ctx.Err(), err); err != nil || !valid {
 			return 0, err
 		}
 		s.monitor.count(o, len(b.entries))
@@ -92,11 +92,11 @@ func (s *session) prepare(ctx context.Context) error {
 	if _, err := s.checkEdition(ctx); err != nil {
 		return err
 	}
-	if s.checkpoint.AwaitsEdition && !s.gate.closed {
+	if s.checkpoint.AwaitsEdition && !s.gate.closed && !s.cfg.Paused {
 		if err := s.checkpoint.withholdDeletions(ctx, s.log); err != nil {
 			return err
 		}
-		s.batcher.withheld = s.checkpoint.Withheld
+		s.batcher.withheld = max(s.batcher.withheld, s.checkpoint.Joined)
 	}
 	if !s.checkpoint.AwaitsLoad {
 		return nil
@@ -110,15 +110,6 @@ func (s *session) prepare(ctx context.Context) error {
 	}
 	s.batcher.reread()
 	return s.checkpoint.startAt(ctx, s.batcher.handled)
-}
-
-// checkEdition forgets what has been read, unless it may still be sent.
-func (s *session) checkEdition(ctx context.Context) (valid bool, err error) {
-	valid, err = s.gate.look(ctx)
-	if !valid {
-		s.batcher.reread()
-	}
-	return valid && err == nil, err
 }
 
 // choose returns what to send now, which may be nothing.

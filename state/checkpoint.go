@@ -30,10 +30,12 @@ type Checkpoint struct {
 	// Horizon is the sequence up to which deletions had left the log when that was last looked at.
 	Horizon uint64 `json:"horizon,omitempty"`
 	// Withheld is the sequence up to which no deletion is sent again. The log has been damaged, and
-	// may have lost the state that followed one; or it is a view that they had left before the subscriber came.
+	// may have lost the state that followed one.
 	Withheld uint64 `json:"withheld,omitempty"`
-	// AwaitsEdition is set while a new subscriber of a view has been sent nothing.
-	AwaitsEdition bool `json:"awaitsEdition,omitempty"`
+	// Joined is where a view's log ended when the subscriber was first sent it. No deletion up to
+	// there concerns it. Until then, AwaitsEdition is set.
+	Joined        uint64 `json:"joined,omitempty"`
+	AwaitsEdition bool   `json:"awaitsEdition,omitempty"`
 	// Missed is the time of the last deletion that left the log before the subscriber had it.
 	Missed time.Time `json:"missed,omitzero"`
 

@@ -15,6 +15,9 @@ type View struct {
 	Position bridge.Position `json:"position"`
 	Damage   time.Time       `json:"damage,omitzero"`
 
+	// Types, if it is set, is those that every resource was selected by. omit may have removed them.
+	Types []string `json:"types,omitempty"`
+
 	// Pass is set while the whole view is being compared with the base.
 	Pass *Pass `json:"pass,omitempty"`
 	// Owed is set if that must be done once the base is whole.

@@ -113,7 +113,12 @@ func (j job) newRunner(env origin.Env, current func() *config.Config, limiter *h
 		Format: pusher.Format(s.Format), Context: s.Context, Graph: s.Graph, SharesGraphWith: j.sharesGraphWith, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
 		StartNow: s.Start == "now", AwaitLoad: j.awaitLoad, Block: s.OnReject == "block", Paused: s.Paused,
-		Edition: func() string { return current().Collections[j.collection].Edition() },
+		Edition: func() string {
+			if c, configured := current().Collections[j.collection]; configured {
+				return c.Edition()
+			}
+			return "removed" // which no log has, since it may have been a view that was held back
+		},
 	}, env.Conn, env.Store)}, nil
 }
 

@@ -62,7 +62,7 @@ func (o *Operator) Lookup(ctx context.Context, uri string) (Lookup, error) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(cfg.Subscribers)) {
 			if slices.Contains(cfg.CollectionsOf(cfg.Subscribers[name]), collection) {
-				h, err := holding(ctx, store, name, collection, f.Position)
+				h, err := holding(ctx, store, name, collection, f)
 				if err != nil {
 					return result, err
 				}
@@ -86,13 +86,16 @@ func (o *Operator) find(ctx context.Context, collection, uri string) (*bridge.Fr
 	return log.Find(ctx, bridge.Identifier{Kind: bridge.SubjectLocator, IRI: uri})
 }
 
-func holding(ctx context.Context, store *state.Store, subscriber, collection string, at bridge.Position) (Holding, error) {
+func holding(ctx context.Context, store *state.Store, subscriber, collection string, f *bridge.Fragment) (Holding, error) {
+	at := f.Position
 	c, err := store.Checkpoint(ctx, subscriber, collection)
 	switch {
 	case err != nil:
 		return Holding{}, err
 	case c.AwaitsLoad || at.Sequence <= c.Skipped:
 		return Holding{subscriber, "skipped", "it was logged before the subscriber started, with start: now"}, nil
+	case f.Deleted && (c.AwaitsEdition || at.Sequence <= c.Joined):
+		return Holding{subscriber, "skipped", "it had left the view before the subscriber started"}, nil
 	}
 	parked, err := store.Parked(ctx, subscriber, collection)
 	if err != nil {

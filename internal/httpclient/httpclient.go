@@ -46,7 +46,7 @@ func New(s Settings, conns int, allowHosts []string) (*Client, error) {
 	other := own.Clone()
 	other.TLSClientConfig.Certificates = nil
 	pacer := &pacer{}
-	t.sameOrigin, t.crossOrigin = paced{pacer, newPool(own), t.origin}, paced{pacer, newPool(other), ""}
+	t.sameOrigin, t.crossOrigin = paced{pacer, newPool(own)}, paced{pacer, newPool(other)}
 	t.login = t.sameOrigin
 
 	password, _ := u.User.Password()

@@ -2,6 +2,7 @@ package httpclient
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -94,5 +95,41 @@ func TestEveryHopTakesATurnThatItsTimeoutDoesNotCount(t *testing.T) {
 	_ = resp.Body.Close()
 	if len(l.recent) != 3 || !timeout.Stop() {
 		t.Errorf("3 requests took %d turns, or the timeout did not run again", len(l.recent))
+	}
+}
+
+func TestARepeatOnABrokenConnectionTakesATurnAndATokenIsGotAfterIt(t *testing.T) {
+	l := NewLimiter(Rate{1000, time.Second})
+	turns := func() int {
+		_ = l.front.Acquire(t.Context(), 1)
+		defer l.front.Release(1)
+		return len(l.recent)
+	}
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/token" {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprintf(w, `{"access_token": "after-%d"}`, turns())
+		} else if r.Header.Get("Authorization") != "Bearer after-1" {
+			t.Errorf("the token is %q", r.Header.Get("Authorization"))
+		} else if requests.Add(1) == 2 {
+			panic(http.ErrAbortHandler)
+		}
+	}))
+	defer server.Close()
+	c, err := New(Settings{URL: server.URL, Auth: Auth{OAuth2: &OAuth2{TokenURL: server.URL + "/token"}}}, 1, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Limit(l)
+	for range 2 {
+		resp, err := c.Get(server.URL)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = resp.Body.Close()
+	}
+	if requests.Load() != 3 || turns() != 3 {
+		t.Errorf("%d requests took %d turns, want 3 of each", requests.Load(), turns())
 	}
 }

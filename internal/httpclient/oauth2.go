@@ -32,9 +32,10 @@ func (e *WaitError) Unwrap() error { return e.error }
 
 // tokens gets an access token, and another when that expires or is refused.
 type tokens struct {
-	grant    clientcredentials.Config
-	client   *http.Client
-	renewing *semaphore.Weighted // unlike a mutex, it lets a waiter time out
+	grant     clientcredentials.Config
+	client    *http.Client // for tokens, which take no turn
+	transport paced
+	renewing  *semaphore.Weighted // unlike a mutex, it lets a waiter time out
 
 	refusal   error // which stands until notBefore; both are guarded by renewing
 	notBefore time.Time
@@ -42,11 +43,12 @@ type tokens struct {
 	current, previous atomic.Pointer[oauth2.Token]
 }
 
-func newTokens(o OAuth2, transport http.RoundTripper) *tokens {
+func newTokens(o OAuth2, transport paced) *tokens {
 	t := &tokens{
-		grant:    clientcredentials.Config{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scopes: o.Scopes},
-		client:   &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
-		renewing: semaphore.NewWeighted(1),
+		grant:     clientcredentials.Config{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scopes: o.Scopes},
+		client:    &http.Client{Transport: transport.next, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		transport: transport,
+		renewing:  semaphore.NewWeighted(1),
 	}
 	if o.Audience != "" {
 		t.grant.EndpointParams = url.Values{"audience": {o.Audience}}
@@ -96,19 +98,19 @@ func describeRefusal(e *oauth2.RetrieveError) error {
 func (t *tokens) RoundTrip(req *http.Request) (*http.Response, error) {
 	var refused *oauth2.Token
 	for {
-		token, err := t.get(req.Context(), refused)
-		if err != nil {
-			return nil, err
-		}
+		var token *oauth2.Token
 		req = req.Clone(req.Context())
-		token.SetAuthHeader(req)
-		if req.GetBody != nil {
-			req.Body, err = req.GetBody()
+		resp, err := t.transport.send(req, func() (err error) {
+			token, err = t.get(req.Context(), refused)
 			if err != nil {
-				return nil, err
+				return err
 			}
-		}
-		resp, err := t.client.Transport.RoundTrip(req)
+			token.SetAuthHeader(req)
+			if req.GetBody != nil {
+				req.Body, err = req.GetBody()
+			}
+			return err
+		})
 		if err != nil || resp.StatusCode != http.StatusUnauthorized || refused != nil {
 			return resp, err
 		}

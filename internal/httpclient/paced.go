@@ -34,28 +34,70 @@ func (c *Client) Reserve(ctx context.Context) (done func(), err error) {
 	}, nil
 }
 
+type checkKey struct{}
+
+// WithCheck has check called just before each request of a context is made, after any wait for a
+// turn or a token. Its error ends the request.
+func WithCheck(ctx context.Context, check func() error) context.Context {
+	return context.WithValue(ctx, checkKey{}, check)
+}
+
 // paced is the last step before the connections.
 type paced struct {
 	*pacer
 	next *pool
-	only string // if it is set, requests to other origins, which are for tokens, do not count
 }
 
 func (p paced) RoundTrip(req *http.Request) (*http.Response, error) {
-	if p.limiter == nil || p.only != "" && origin(req.URL) != p.only {
-		return p.next.RoundTrip(req)
+	return p.send(req, func() error { return nil })
+}
+
+// send calls prepare once it is the request's turn, for what may go stale during a wait.
+func (p paced) send(req *http.Request, prepare func() error) (*http.Response, error) {
+	ctx, end, err := p.await(req.Context())
+	defer end()
+	if err == nil {
+		err = prepare()
 	}
-	t, err := p.take(req.Context())
+	if check, ok := ctx.Value(checkKey{}).(func() error); ok && err == nil {
+		err = check()
+	}
+	if err == nil {
+		return p.next.RoundTrip(req.WithContext(ctx))
+	}
+	if req.Body != nil {
+		_ = req.Body.Close() // as RoundTripper requires
+	}
+	return nil, err
+}
+
+// await returns the context of a request whose turn has come. net/http repeats a GET by itself if a
+// connection breaks, so that waits for another.
+func (p *pacer) await(ctx context.Context) (_ context.Context, end func(), err error) {
+	if p.limiter == nil {
+		return ctx, func() {}, nil
+	}
+	first, err := p.take(ctx)
 	if err != nil {
-		if req.Body != nil {
-			_ = req.Body.Close() // as RoundTripper requires
-		}
-		return nil, err
+		return ctx, func() {}, err
 	}
-	defer t.end()
-	return p.next.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
-		WroteHeaders: func() { time.AfterFunc(transitTime, t.end) },
-	})))
+	var current atomic.Pointer[turn]
+	var written atomic.Bool
+	current.Store(first)
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaders: func() {
+			written.Store(true)
+			time.AfterFunc(transitTime, current.Load().end)
+		},
+		GetConn: func(string) {
+			if !written.Swap(false) {
+				return
+			}
+			if next, err := p.take(ctx); err == nil { // or else the request has ended
+				current.Store(next)
+			}
+		},
+	}), func() { current.Load().end() }, nil
 }
 
 func (p *pacer) take(ctx context.Context) (*turn, error) {

@@ -13,7 +13,8 @@ type Topic struct {
 	IsOwn       bool     // it is the one that the entry names
 }
 
-// Described returns the entry's topic, and any other that has a type, a name or an occurrence.
+// Described returns the entry's topic, and any other that has a type, a name or an occurrence, or
+// that plays a role under more identifiers than a link to it needs.
 func (m *Map) Described(entry []fragment.Identifier) []Topic {
 	own := m.topicsOf(entry)
 	var described []Topic
@@ -38,6 +39,13 @@ func (m *Map) Described(entry []fragment.Identifier) []Topic {
 					d := describe(t)
 					d.Types = append(d.Types, m.topicFor(id).iris()...)
 				}
+			}
+		}
+	}
+	for _, a := range m.associations {
+		for _, id := range m.players(a) {
+			if t := m.lookup(id); t.subjectIdentifiers() > 1 {
+				describe(t)
 			}
 		}
 	}
@@ -67,6 +75,16 @@ func (m *Map) topicsOf(ids []fragment.Identifier) map[*topic]bool {
 		}
 	}
 	return topics
+}
+
+// subjectIdentifiers counts its locators too.
+func (t *topic) subjectIdentifiers() (count int) {
+	for _, id := range t.ids {
+		if id.Kind != fragment.ItemIdentifier {
+			count++
+		}
+	}
+	return count
 }
 
 func (t *topic) iris() (iris []string) {

@@ -78,7 +78,6 @@ func (s *Settings) SourceConfig(env origin.Env) (source.Config, error) {
 		return source.Config{}, err
 	}
 	client.KeepCookies()
-	client.Limit(httpclient.NewLimiter(httpclient.ParseRate(s.Rate)))
 	return source.Config{
 		URL: client.URL, Select: s.Collection, Types: s.Types, Client: client.Client, Timeout: s.Timeout, Redact: client.Redact,
 		NotFoundDeletes: s.NotFound == "delete", MaxPageBytes: env.MaxPageBytes, MaxXMLDepth: env.Export.MaxXMLDepth,

@@ -16,6 +16,7 @@ type base struct {
 	store *state.Store
 
 	state.Completeness
+	isEmpty bool // it is received, and has been sent nothing
 	gaps    bridge.Gaps
 	edition bridge.Edition
 }
@@ -27,12 +28,20 @@ func (b *base) inspect(ctx context.Context) (err error) {
 		return err
 	}
 	b.Completeness, err = b.store.Completeness(ctx, b.name, b.log)
-	b.Loading = b.Loading && !b.Received
+	if err != nil || !b.Received {
+		return err
+	}
+	end, err := b.log.End(ctx)
+	if err != nil {
+		return err
+	}
+	recent, err := b.log.Recent(ctx, end)
+	b.Loading, b.isEmpty = false, recent == nil && b.gaps.Horizon.Sequence == 0
 	return err
 }
 
 // isWhole reports whether a resource that the base lacks is known to be gone.
-func (b *base) isWhole() bool { return !b.Lost && !b.Loading }
+func (b *base) isWhole() bool { return !b.Lost && !b.Loading && !b.isEmpty }
 
 // isReadable reports whether a base that is a view itself has been brought up to its definition.
 func (b *base) isReadable(ctx context.Context) (readable bool, err error) {

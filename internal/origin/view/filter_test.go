@@ -72,6 +72,7 @@ func TestWhatCannotBeCutIsShownWholeOrLeftOut(t *testing.T) {
 	role := func(player string) string {
 		return `<association><type><topicRef href="#a"/></type><role><type><topicRef href="#a"/></type><topicRef href="#` + player + `"/></role></association>`
 	}
+	owned := strings.Replace(role("m"), "</role>", `</role><role><type><topicRef href="#a"/></type><topicRef href="#c"/></role>`, 1)
 	old := topics("", "")
 	old.Body = []byte(`<topicMap xmlns="http://www.topicmaps.org/xtm/1.0/" xmlns:x="http://www.w3.org/1999/xlink"><topic id="m"><instanceOf><subjectIndicatorRef x:href="urn:Meter"/></instanceOf>` +
 		`<subjectIdentity><subjectIndicatorRef x:href="urn:m"/></subjectIdentity><baseName><baseNameString>M</baseNameString></baseName></topic></topicMap>`)
@@ -92,6 +93,8 @@ func TestWhatCannotBeCutIsShownWholeOrLeftOut(t *testing.T) {
 		{Settings{Prefixes: urns("x"), Omit: urns("owner")}, topics(typed, ""), "absent"},
 		{noOwner, topics(typed, ""), "apply only to RDF"},
 		{meters, topics(typed, `<topic id="c"><name><value>SECRET</value></name></topic>`), "not in the view"},
+		{meters, topics(typed, owned+`<topic id="c"><subjectIdentifier href="urn:c"/></topic>`), "whole"},
+		{meters, topics(typed, owned+`<topic id="c"><subjectIdentifier href="urn:c"/><subjectIdentifier href="mailto:SECRET"/></topic>`), "not in the view"},
 		{meters, topics(typed, role("c")), "plays no role"},
 		{meters, topics(typed, `<mergeMap href="urn:other"/>`), "mergeMap"},
 		{noOwner, picture, "neither RDF nor a topic map"},

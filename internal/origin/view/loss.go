@@ -42,6 +42,7 @@ func (s *session) checkOwnLog(ctx context.Context) error {
 			return err
 		}
 	case edition.Name != s.edition && s.view.Pass == nil:
+		s.view.Types = nil
 		s.beginPass("something else has written to its log")
 	default:
 		return nil
@@ -52,6 +53,9 @@ func (s *session) checkOwnLog(ctx context.Context) error {
 // checkBase makes the view incomplete whenever its base is, and compares the two once that is over.
 func (s *session) checkBase(ctx context.Context) error {
 	view, before := s.view, *s.view
+	if view.Of != s.base.name {
+		s.moveTo(bridge.Position{})
+	}
 	lost := s.base.log.Require(ctx, view.Position)
 	switch {
 	case !errors.Is(lost, bridge.ErrLost):

@@ -88,8 +88,12 @@ func (s *session) countOrphans(ctx context.Context) (orphans int, err error) {
 
 // revisit takes the view's own states as if they came from the base: those of the orphans, or all.
 func (s *session) revisit(ctx context.Context, deletesOrphans, all bool) error {
-	s.output.mayAppend = func(ctx context.Context) error { return cmp.Or(s.base.checkUnchanged(ctx), s.base.checkSound(ctx)) }
-	defer func() { s.output.mayAppend = s.base.checkUnchanged }()
+	out := *s.output
+	out.mayAppend = func(ctx context.Context) error { return cmp.Or(s.base.checkUnchanged(ctx), s.base.checkSound(ctx)) }
+	if len(s.view.Types) > 0 {
+		out.filter.Settings = new(*s.settings)
+		out.filter.Types = nil
+	}
 	reader, end := s.log.Reader(bridge.Position{}), s.writer.End()
 	defer reader.Close()
 	for {
@@ -97,7 +101,7 @@ func (s *session) revisit(ctx context.Context, deletesOrphans, all bool) error {
 		if err != nil {
 			return err
 		} else if f == nil || f.Position.Sequence > end.Sequence {
-			return s.output.flush(ctx)
+			return out.flush(ctx)
 		}
 		known, err := s.base.knows(ctx, f)
 		if err != nil {
@@ -107,10 +111,10 @@ func (s *session) revisit(ctx context.Context, deletesOrphans, all bool) error {
 		}
 		// A damaged log takes even an equal state, and subscribers may have a newer one.
 		f.Deleted, f.Former = deletesOrphans && !known, nil
-		if !f.Deleted && s.output.filter.passes(f) {
+		if !f.Deleted && out.filter.passes(f) {
 			continue
 		}
-		if err := s.output.take(ctx, f); err != nil {
+		if err := out.take(ctx, f); err != nil {
 			return err
 		}
 	}
@@ -131,7 +135,7 @@ func (s *session) endPass(ctx context.Context) error {
 	if err := s.env.Store.SaveResync(ctx, s.env.Collection, &result); err != nil {
 		return err
 	}
-	s.last, s.view.Pass = &result, nil
+	s.last, s.view.Pass, s.view.Types = &result, nil, s.settings.Types
 	if !s.view.Owed {
 		s.cursor.Incomplete = ""
 	}

@@ -180,6 +180,8 @@ func (s *session) Report(time.Duration) error {
 			status.Snapshot = poller.Progress{Reason: "it waits for " + s.waitsFor, Phase: poller.Queued}
 		} else if pass != nil {
 			status.Snapshot = poller.Progress{Reason: pass.Reason, Phase: poller.Comparing}
+		} else if s.base.Loading && !s.isLoaded {
+			status.Snapshot = poller.Progress{Reason: "the first load of " + s.base.name + " is not in yet", Phase: poller.Queued}
 		}
 		s.showLeftOut(status)
 		s.showLastPass(status)

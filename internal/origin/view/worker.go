@@ -86,6 +86,9 @@ func (f *follower) open(ctx context.Context) (worker.Session, error) {
 	}
 	if cursor.Source != f.edition {
 		cursor.Source, view.Defined = f.edition, f.env.Loaded
+		if !slices.Equal(view.Types, f.settings.Types) {
+			view.Types = nil
+		}
 		s.beginPass("its definition is new")
 	}
 

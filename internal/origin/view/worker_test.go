@@ -11,6 +11,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/origin"
+	"github.com/sdgate/sdgate/internal/rdf"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/sdtest"
 	"github.com/sdgate/sdgate/state"
@@ -237,6 +238,7 @@ func TestAViewIsLoadedWhenItHasItsBasesFirstLoad(t *testing.T) {
 	r.define(Settings{Of: "base"})
 	r.expect("a a M")
 	sdtest.Expect(t, "loading", r.completeness().Loading, true)
+	sdtest.Expect(t, "what it waits for", r.Status().Snapshot.Reason, "the first load of base is not in yet")
 	sdtest.Must(t, r.writer("base").MarkLoaded(r.ctx()))
 	r.expect()
 	sdtest.Expect(t, "the completeness", r.completeness(), state.Completeness{})
@@ -269,6 +271,16 @@ func TestALostBaseDeletesNothingAndHoldsUpNoNarrowing(t *testing.T) {
 	r.Resync(true)
 	r.expect("-b", "-c")
 	sdtest.Expect(t, "the completeness", r.completeness(), state.Completeness{})
+}
+
+func TestAResourceIsNotDeletedForATypeThatTheViewItselfHid(t *testing.T) {
+	r := newRig(t)
+	r.put("base", "a a :M; :n :1; :owner :x")
+	r.define(Settings{Types: urns("M"), Omit: []string{rdf.Type}})
+	r.expect("a n 1; a owner x")
+	r.setIncomplete("lost")
+	r.define(Settings{Types: urns("M"), Omit: []string{rdf.Type, "urn:owner"}})
+	r.expect("a n 1")
 }
 
 func TestARolledBackStoreIsNotLoggedAgainAsNews(t *testing.T) {
@@ -310,6 +322,10 @@ func TestAnotherBaseIsWaitedForUntilItIsWhole(t *testing.T) {
 	r.put("base", "a a :M", "b a :M", "c a :M")
 	r.define(meters)
 	r.expect("a a M", "b a M", "c a M")
+	r.define(Settings{Of: "other", Base: Base{Received: true}})
+	r.expect()
+	r.expectOpen(false)
+	sdtest.Expect(t, "the warning", r.Status().Warning, "")
 	r.put("other", "d a :M")
 	r.define(Settings{Of: "other"})
 	r.expect()
