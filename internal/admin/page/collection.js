@@ -33,7 +33,7 @@ function source(c) {
   return h("div.stage",
     h("p.kind", isView(c) ? "View of" : "Source"),
     c.source ? h("p.address", { title: c.source }, c.source.replace(/^https?:\/\//, "")) : h("p.address", `POST /push/${c.name}`),
-    h("p.line", badge(sourceState(c)), heard && h("span.muted", c.source ? "last answer " : "last push ", ago(heard))));
+    h("p.line", badge(sourceState(c)), heard && h("span.muted", isView(c) ? "caught up " : c.source ? "last answer " : "last push ", ago(heard))));
 }
 
 function sourceState(c) {
