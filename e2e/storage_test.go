@@ -33,7 +33,7 @@ func awaitCurrent(g *rig.Gateway, subscriber string) {
 }
 
 // large fills three blocks with 100 resources.
-var large = strings.Repeat("x", 200_000)
+var large = sdtest.Padding
 
 func TestADamagedLogOfAPolledCollectionMendsItself(t *testing.T) {
 	t.Parallel()

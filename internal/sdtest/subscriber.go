@@ -1,6 +1,7 @@
 package sdtest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/xml"
@@ -155,6 +156,14 @@ func (s *Subscriber) record(batch Batch) {
 	}
 }
 
+// Padding is a large value that a subscriber reads quickly. Under the race detector, encoding/xml
+// takes a second for each megabyte.
+var Padding = strings.Repeat("x", 200_000)
+
+var paddingBytes = []byte(Padding)
+
+const paddingMark = "(the padding of sdtest)"
+
 // ParseBatch reads a pushed feed.
 func ParseBatch(body []byte) (Batch, error) {
 	var feed struct {
@@ -162,7 +171,7 @@ func ParseBatch(body []byte) (Batch, error) {
 		Prefix  string        `xml:"http://www.egovpt.org/sdshare ServerSrcLocatorPrefix"`
 		Entries []pushedEntry `xml:"entry"`
 	}
-	if err := xml.Unmarshal(body, &feed); err != nil {
+	if err := xml.Unmarshal(bytes.ReplaceAll(body, paddingBytes, []byte(paddingMark)), &feed); err != nil {
 		return Batch{}, err
 	}
 	batch := Batch{Body: body, Prefix: feed.Prefix}
@@ -171,6 +180,7 @@ func ParseBatch(body []byte) (Batch, error) {
 		if err != nil {
 			return Batch{}, fmt.Errorf("entry %q: %w", pushed.ID, err)
 		}
+		e.Value, e.Content = strings.ReplaceAll(e.Value, paddingMark, Padding), bytes.ReplaceAll(e.Content, []byte(paddingMark), paddingBytes)
 		batch.Entries = append(batch.Entries, e)
 	}
 	return batch, nil
