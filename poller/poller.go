@@ -65,11 +65,7 @@ func (p *Poller) Err() error { return p.loop.Err() }
 // delete more than MaxDelete.
 func (p *Poller) Resync(confirmed bool) {
 	p.status.Update(func(s *Status) { s.Snapshot = Progress{Reason: asked, Phase: Queued} })
-	action := worker.Resync
-	if confirmed {
-		action = worker.Confirm
-	}
-	p.loop.Send(worker.Command{Action: action})
+	p.loop.Send(worker.ResyncCommand(confirmed))
 }
 
 // Retry has the next round poll, and try every failing fragment again.

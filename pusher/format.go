@@ -58,14 +58,6 @@ func join(before []byte, entries []*entry, after string) []byte {
 	return append(body, after...)
 }
 
-// statementsOf returns what a fragment says. A deletion says nothing, whatever its syntax.
-func statementsOf(f *bridge.Fragment) ([]rdf.Statement, error) {
-	if f.Deleted {
-		return nil, nil
-	}
-	return sdshare.Statements(f)
-}
-
 // labelsOf keeps the blank nodes of different resources apart.
 func labelsOf(f *bridge.Fragment) *rdf.Labels {
 	return &rdf.Labels{Prefix: "b" + f.Key().String() + "n"}

@@ -24,7 +24,7 @@ func (resourceFormat) needsOrder() bool { return false }
 
 // entry is zero bytes for a deletion. Its lines end with CRLF, at which some receivers split.
 func (resourceFormat) entry(f *bridge.Fragment) ([]byte, error) {
-	statements, err := statementsOf(f)
+	statements, err := sdshare.LiveStatements(f)
 	if err != nil {
 		return nil, fmt.Errorf("format resource cannot carry it: %w", err)
 	}

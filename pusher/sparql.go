@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/sparql"
 )
 
@@ -20,7 +21,7 @@ func (sparqlFormat) maxEntries() int { return math.MaxInt }
 func (sparqlFormat) needsOrder() bool { return true }
 
 func (sparqlFormat) entry(f *bridge.Fragment) (encoded []byte, err error) {
-	statements, err := statementsOf(f)
+	statements, err := sdshare.LiveStatements(f)
 	if err == nil {
 		encoded, err = sparql.Encode(resourcesOf(f), statements)
 	}

@@ -4,7 +4,6 @@ package exports
 import (
 	"bytes"
 	"compress/gzip"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,13 +19,7 @@ import (
 	"github.com/sdgate/sdgate/pusher"
 )
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait, so more may run at once than there are cores. A flag still wins.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
-	rig.Main(m)
-}
+func TestMain(m *testing.M) { rig.MainParallel(m, 4) }
 
 const (
 	received = "receive: {anonymous: true}"

@@ -4,7 +4,6 @@ package formats
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,13 +19,7 @@ import (
 	"github.com/sdgate/sdgate/pusher"
 )
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait, so more may run at once than there are cores. A flag still wins.
-	if err := flag.Set("test.parallel", "6"); err != nil {
-		panic(err)
-	}
-	rig.Main(m)
-}
+func TestMain(m *testing.M) { rig.MainParallel(m, 6) }
 
 const nTriples = "text/plain"
 

@@ -3,7 +3,6 @@ package ops
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,13 +15,7 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait, so more may run at once than there are cores. A flag still wins.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
-	rig.Main(m)
-}
+func TestMain(m *testing.M) { rig.MainParallel(m, 8) }
 
 const worldConfig = `collections:
   things: {poll: {url: %q, interval: 100ms}}

@@ -4,6 +4,7 @@ package rig
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -27,6 +29,15 @@ func Main(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(binaryDir) }()
 	m.Run()
+}
+
+// MainParallel is Main for tests that mostly wait, so that more may run at once than there are
+// cores. The flag -parallel still wins.
+func MainParallel(m *testing.M, atOnce int) {
+	if err := flag.Set("test.parallel", strconv.Itoa(atOnce)); err != nil {
+		panic(err)
+	}
+	Main(m)
 }
 
 // Binary returns the path of sdgate, which is built once for each test process. It has the

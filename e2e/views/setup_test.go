@@ -3,7 +3,6 @@ package views
 
 import (
 	"encoding/json"
-	"flag"
 	"io"
 	"maps"
 	"net/http"
@@ -19,13 +18,7 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait, so more may run at once than there are cores. A flag still wins.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
-	rig.Main(m)
-}
+func TestMain(m *testing.M) { rig.MainParallel(m, 4) }
 
 // receiver takes the format json, and fails the test if it is sent the word SECRET.
 type receiver struct {

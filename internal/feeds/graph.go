@@ -53,11 +53,8 @@ func conversionTo(mediaType string) conversion {
 	return conversions[i]
 }
 
-func (c conversion) appendResource(dst []byte, f *bridge.Fragment, prefix string) (_ []byte, err error) {
-	var statements []rdf.Statement
-	if !f.Deleted {
-		statements, err = sdshare.Statements(f)
-	}
+func (c conversion) appendResource(dst []byte, f *bridge.Fragment, prefix string) ([]byte, error) {
+	statements, err := sdshare.LiveStatements(f)
 	if err != nil {
 		return nil, err
 	}

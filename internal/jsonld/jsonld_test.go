@@ -17,7 +17,7 @@ const vocabulary = `{"@vocab":"urn:v:"}`
 func parse(t *testing.T, turtle string) (statements []rdf.Statement) {
 	t.Helper()
 	p := rdf.Parser{Emit: func(s rdf.Statement) error { statements = append(statements, s); return nil }}
-	sdtest.Must(t, p.Turtle(strings.NewReader("@prefix : <urn:v:> . @prefix xsd: <"+xsd+"> . "+turtle)))
+	sdtest.Must(t, p.Turtle(strings.NewReader("@prefix : <urn:v:> . @prefix xsd: <"+rdf.XSD+"> . "+turtle)))
 	return statements
 }
 
@@ -49,7 +49,7 @@ func TestANumberIsNativeOnlyIfNothingIsLost(t *testing.T) {
 	} {
 		for _, text := range texts {
 			got := write(t, vocabulary, parse(t, fmt.Sprintf("<urn:r> :p %q^^xsd:%s .", text, datatype)))
-			sdtest.Expect(t, text, got, fmt.Sprintf(`"p":{"@type":"%s%s","@value":%q}`, xsd, datatype, text))
+			sdtest.Expect(t, text, got, fmt.Sprintf(`"p":{"@type":"%s%s","@value":%q}`, rdf.XSD, datatype, text))
 		}
 	}
 }
@@ -64,7 +64,7 @@ func TestAResourceIsOneObject(t *testing.T) {
 		{vocabulary, `<urn:r> :p 1 . [:about <urn:r>] .`, `"@included":[{"about":{"@id":"urn:r"}}],"p":1`},
 		{vocabulary, `<urn:r> :p 1 . _:x :self _:x .`, `"@included":[{"@id":"_:b1","self":{"@id":"_:b1"}}],"p":1`},
 		{vocabulary, `<urn:r> :p "\"}\\\n\u0000" .`, `"p":"\"}\\\n\u0000"`},
-		{`{"n":{"@id":"urn:v:p","@type":"` + xsd + `integer"}}`, `<urn:r> :p 1, 9007199254740993 .`, `"n":[1,"9007199254740993"]`},
+		{`{"n":{"@id":"urn:v:p","@type":"` + rdf.XSD + `integer"}}`, `<urn:r> :p 1, 9007199254740993 .`, `"n":[1,"9007199254740993"]`},
 		{`{"to":{"@container":"@set","@id":"urn:v:p","@type":"@id"}}`, `<urn:r> :p <urn:o> .`, `"to":["urn:o"]`},
 		{vocabulary, `<urn:r> a <urn:v:a:b>; <urn:v:a:b> 1 .`, `"@type":"urn:v:a:b","urn:v:a:b":1`},
 		{vocabulary, `<urn:r> <urn:v:@id> 1 .`, `"urn:v:@id":1`},

@@ -9,8 +9,6 @@ import (
 	"github.com/sdgate/sdgate/internal/rdf"
 )
 
-const xsd = "http://www.w3.org/2001/XMLSchema#"
-
 // native is a number or a boolean, as JSON writes it.
 type native string
 
@@ -22,12 +20,12 @@ var canonicalDouble = regexp.MustCompile(`^-?[1-9]\.(0|[0-9]{0,14}[1-9])E(0|-?[1
 func nativeOf(literal rdf.Term) (native, bool) {
 	text := literal.Value
 	switch literal.Datatype {
-	case xsd + "boolean":
+	case rdf.XSD + "boolean":
 		return native(text), text == "true" || text == "false"
-	case xsd + "integer":
+	case rdf.XSD + "integer":
 		n, err := strconv.ParseInt(text, 10, 64)
 		return native(text), err == nil && strconv.FormatInt(n, 10) == text && n > -1<<53 && n < 1<<53
-	case xsd + "double":
+	case rdf.XSD + "double":
 		// A whole number is read as an integer. So is a tiny one, by some.
 		f, err := strconv.ParseFloat(text, 64)
 		if err != nil || !canonicalDouble.MatchString(text) || f == math.Trunc(f) || math.Abs(f) < 1e-6 {

@@ -10,13 +10,6 @@ import (
 // maxDepth is how deep nodes are nested. Some JSON readers stop at 64 levels, and a node may take two.
 const maxDepth = 24
 
-const (
-	first = rdf.Namespace + "first"
-	rest  = rdf.Namespace + "rest"
-)
-
-var emptyList = rdf.Term{Kind: rdf.IRI, Value: rdf.Namespace + "nil"}
-
 // tree nests the nodes of a graph, in the expanded form of JSON-LD. Each is written where it is
 // first referred to.
 type tree struct {
@@ -112,9 +105,9 @@ func (t *tree) value(term rdf.Term, depth int) object {
 // isList reports whether a node starts a list whose cells say nothing else, and are not shared.
 func (t *tree) isList(head rdf.Term) bool {
 	var cells []rdf.Term
-	for cell := head; cell != emptyList; cell = t.unwritten[cell][1].Object {
+	for cell := head; cell != rdf.EmptyList; cell = t.unwritten[cell][1].Object {
 		s := t.unwritten[cell]
-		if t.references[cell] != 1 || cell.Kind != rdf.Blank || t.notList[cell] || len(s) != 2 || s[0].Predicate != first || s[1].Predicate != rest {
+		if t.references[cell] != 1 || cell.Kind != rdf.Blank || t.notList[cell] || len(s) != 2 || s[0].Predicate != rdf.First || s[1].Predicate != rdf.Rest {
 			for _, cell := range cells {
 				t.notList[cell] = true
 			}
@@ -127,7 +120,7 @@ func (t *tree) isList(head rdf.Term) bool {
 
 func (t *tree) list(head rdf.Term, depth int) object {
 	items := array{}
-	for cell := head; cell != emptyList; {
+	for cell := head; cell != rdf.EmptyList; {
 		s := t.unwritten[cell]
 		delete(t.unwritten, cell)
 		items, cell = append(items, t.value(s[0].Object, depth+1)), s[1].Object

@@ -13,17 +13,20 @@ import (
 // Namespace is the RDF namespace.
 const Namespace = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 
-// Type is the property that gives a resource its class.
-const Type = Namespace + "type"
+// XSD is the namespace of the usual datatypes.
+const XSD = "http://www.w3.org/2001/XMLSchema#"
 
+// The properties that give a resource its class, and a cell of a list its item and the next cell.
 const (
-	xsd       = "http://www.w3.org/2001/XMLSchema#"
-	firstIRI  = Namespace + "first"
-	restIRI   = Namespace + "rest"
-	stringIRI = xsd + "string"
+	Type  = Namespace + "type"
+	First = Namespace + "first"
+	Rest  = Namespace + "rest"
 )
 
-var emptyList = named(Namespace + "nil")
+const stringIRI = XSD + "string"
+
+// EmptyList also ends every other list.
+var EmptyList = named(Namespace + "nil")
 
 // Kind says what a Term is.
 type Kind uint8
@@ -139,24 +142,24 @@ type list struct {
 	head, last Term
 }
 
-func (p *Parser) newList() list { return list{Parser: p, head: emptyList} }
+func (p *Parser) newList() list { return list{Parser: p, head: EmptyList} }
 
 func (l *list) add(item Term) error {
 	cell := l.fresh()
 	if l.last.Kind == 0 {
 		l.head = cell
-	} else if err := l.emit(Statement{l.last, restIRI, cell}); err != nil {
+	} else if err := l.emit(Statement{l.last, Rest, cell}); err != nil {
 		return err
 	}
 	l.last = cell
-	return l.emit(Statement{cell, firstIRI, item})
+	return l.emit(Statement{cell, First, item})
 }
 
 func (l *list) close() (Term, error) {
 	if l.last.Kind == 0 {
 		return l.head, nil
 	}
-	return l.head, l.emit(Statement{l.last, restIRI, emptyList})
+	return l.head, l.emit(Statement{l.last, Rest, EmptyList})
 }
 
 // XML names and Turtle names are made of the same characters.

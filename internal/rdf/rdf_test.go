@@ -59,16 +59,16 @@ func rdfXML(content string) string {
 }
 
 func TestTurtleObjects(t *testing.T) {
-	typed := func(value, name string) Term { return Term{Kind: Literal, Value: value, Datatype: xsd + name} }
+	typed := func(value, name string) Term { return Term{Kind: Literal, Value: value, Datatype: XSD + name} }
 	plain := func(value string) Term { return Term{Kind: Literal, Value: value} }
 	for text, want := range map[string]Term{
 		"1": typed("1", "integer"), "-.5": typed("-.5", "decimal"), "+1.e-3": typed("+1.e-3", "double"), "true": typed("true", "boolean"),
 		`'a"\''`: plain(`a"'`), "\"\"\"a\"\"\n#b\"\"\"": plain("a\"\"\n#b"), `""`: plain(""), `''''''`: plain(""), `"\uD83D\uDE00\U0001F600"`: plain("😀😀"),
 		`"a"@en-GB`: {Kind: Literal, Value: "a", Language: "en-GB"}, `"a"^^x:string`: plain("a"), `"1"^^x:int`: typed("1", "int"),
 		":": named("urn:p:"), ":a.b": named("urn:p:a.b"), `:1\~%2F:ø\.`: named("urn:p:1~%2F:ø."), "true.x:a": named("urn:t:a"),
-		"<>": named(testBase), "<../a#b>": named("http://base.example/a#b"), "( )": emptyList,
+		"<>": named(testBase), "<../a#b>": named("http://base.example/a#b"), "( )": EmptyList,
 	} {
-		got := mustParse(t, inTurtle, testBase, "@prefix : <urn:p:>. prefix x: <"+xsd+"> PREFIX true.x: <urn:t:> :s a "+text+".")
+		got := mustParse(t, inTurtle, testBase, "@prefix : <urn:p:>. prefix x: <"+XSD+"> PREFIX true.x: <urn:t:> :s a "+text+".")
 		if len(got) != 1 || got[0] != (Statement{named("urn:p:s"), Type, want}) {
 			t.Errorf("%s gave %v, want %v", text, got, want)
 		}

@@ -164,7 +164,7 @@ func (t *turtle) value() Term {
 	}
 	name, word := t.iriOrWord()
 	if word == "true" || word == "false" {
-		return literal(word, xsd+"boolean", "")
+		return literal(word, XSD+"boolean", "")
 	}
 	if word != "" {
 		t.fail(fmt.Sprintf("expected an object, found %.40q", word))
@@ -242,7 +242,7 @@ func (t *turtle) number() Term {
 	if !ok {
 		t.expected("an object")
 	}
-	return literal(t.kept(), xsd+datatype, "")
+	return literal(t.kept(), XSD+datatype, "")
 }
 
 // iriOrWord reads an IRI in either form, or else a bare word such as "a" or "true".

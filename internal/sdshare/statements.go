@@ -31,6 +31,14 @@ func Statements(f *fragment.Fragment) (statements []rdf.Statement, err error) {
 	return statements, err
 }
 
+// LiveStatements is Statements, but a deletion says nothing, whatever its syntax.
+func LiveStatements(f *fragment.Fragment) ([]rdf.Statement, error) {
+	if f.Deleted {
+		return nil, nil
+	}
+	return Statements(f)
+}
+
 // OpenLogged starts reading an XML fragment, whose limits were checked on its way into the log.
 func OpenLogged(f *fragment.Fragment) (*strictxml.Scanner, strictxml.Token, error) {
 	return strictxml.Open(bytes.NewReader(f.Body), strictxml.Options{MaxDepth: math.MaxInt})

@@ -97,7 +97,7 @@ func (p *plan) addToTemplate(t triple, nodes []*node) {
 func depthFirst(triples []triple) (ordered []triple) {
 	// The rest of a list comes last, since nothing leads back from it.
 	rank := func(t triple) int {
-		if t.predicate == term(rdf.Namespace+"rest") {
+		if t.predicate == term(rdf.Rest) {
 			return 2
 		} else if isBlank(t.object) {
 			return 1

@@ -214,7 +214,7 @@ func (r *reader) describe(resource string, row row) error {
 			if err != nil {
 				return fmt.Errorf("row %d, column %q: %.100q %w", row.line, c.name, cell, err)
 			}
-			state(c.Property, rdf.Term{Kind: rdf.Literal, Value: value, Datatype: "http://www.w3.org/2001/XMLSchema#" + c.Datatype})
+			state(c.Property, rdf.Term{Kind: rdf.Literal, Value: value, Datatype: rdf.XSD + c.Datatype})
 		default:
 			state(c.Property, rdf.Term{Kind: rdf.Literal, Value: cell, Language: c.Language})
 		}

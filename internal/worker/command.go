@@ -19,6 +19,14 @@ type Command struct {
 	Resource string `json:"resource,omitempty"` // to give up on
 }
 
+// ResyncCommand returns that for a resync, which may be a confirmed one.
+func ResyncCommand(confirmed bool) Command {
+	if confirmed {
+		return Command{Action: Confirm}
+	}
+	return Command{Action: Resync}
+}
+
 // Send has a command carried out before the next round, which then starts at once.
 func (l *Loop) Send(c Command) { l.interrupt(func() { l.commands = append(l.commands, c) }) }
 

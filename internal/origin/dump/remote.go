@@ -36,12 +36,10 @@ type refusedError struct {
 func (e refusedError) Error() string { return e.status }
 
 func (r *remote) fetch(ctx context.Context, seen state.Export, progress func(read, total int64)) (*fetched, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(r.timeout, func() { cancel(fmt.Errorf("nothing came for %s (dump.timeout)", r.timeout)) })
-	defer silence.Stop()
+	ctx, silence, cancel := httpclient.WithTimeout(ctx, r.timeout, fmt.Errorf("nothing came for %s (dump.timeout)", r.timeout))
+	defer cancel()
 	f, err := r.get(ctx, seen, func(read, total int64) {
-		silence.Reset(r.timeout)
+		silence.Restart()
 		progress(read, total)
 	})
 	if _, refused := errors.AsType[refusedError](err); err != nil && !refused {

@@ -47,11 +47,7 @@ func (r *reader) Retry() { r.Send(worker.Command{Action: worker.Retry}) }
 
 func (r *reader) Resync(confirmed bool) {
 	r.status.Update(func(s *poller.Status) { s.Snapshot = poller.Progress{Reason: "asked for", Phase: poller.Queued} })
-	action := worker.Resync
-	if confirmed {
-		action = worker.Confirm
-	}
-	r.Send(worker.Command{Action: action})
+	r.Send(worker.ResyncCommand(confirmed))
 }
 
 // GiveUp has nothing to drop, since nothing is tried apart from the rest.

@@ -43,11 +43,7 @@ func (f *follower) Retry() { f.Send(worker.Command{Action: worker.Retry}) }
 
 func (f *follower) Resync(confirmed bool) {
 	f.status.Update(func(s *poller.Status) { s.Snapshot = poller.Progress{Reason: askedFor, Phase: poller.Queued} })
-	action := worker.Resync
-	if confirmed {
-		action = worker.Confirm
-	}
-	f.Send(worker.Command{Action: action})
+	f.Send(worker.ResyncCommand(confirmed))
 }
 
 // GiveUp stops naming a resource as left out, until it changes.
