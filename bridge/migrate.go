@@ -21,7 +21,7 @@ import (
 //  3. Each fragment is copied to the end, in order, with its time and its old sequence. So every
 //     position, and with it every checkpoint and entry id, keeps its meaning. What has been copied
 //     is purged.
-//  4. Another control message says that all is done.
+//  4. Another control message says that all is done, and what the log then holds.
 //
 // The stream's last message says how far that has come, and each append is conditional on it.
 // So any replica may go on from a kill at any point.
@@ -147,6 +147,9 @@ func (l *Log) resumeMigration(ctx context.Context, info *jetstream.StreamInfo) e
 	if err := l.copyAll(ctx, b, last.Was, info.State.Msgs); err != nil {
 		return err
 	}
+	if err := l.recount(ctx, b); err != nil {
+		return err
+	}
 	b.end.Logged = control.Logged
 	b.addControl(migratedControl, nil)
 	if err := b.commit(ctx); err != nil {
@@ -197,6 +200,27 @@ func (l *Log) copyAll(ctx context.Context, b *batch, after, total uint64) error 
 		}
 	}
 	return l.purgeThrough(ctx, through)
+}
+
+// recount takes the copies that later ones replace out of the totals. NATS keeps no record of what
+// the old limit for each subject removed, so a kill of the server after step 1 brings it back.
+// If a copy is missing, the totals stay, and show that damage.
+func (l *Log) recount(ctx context.Context, b *batch) error {
+	x, found := newIndex(l.id), uint64(0)
+	for after := b.marks.Migrated.Sequence; after < b.end.Sequence; after = x.End.Sequence {
+		messages, err := l.pageFrom(ctx, after+1, true)
+		if len(messages) == 0 {
+			return err
+		}
+		for _, m := range messages {
+			x.apply(m)
+			found++
+		}
+	}
+	if found == b.end.Sequence-b.marks.Migrated.Sequence {
+		b.totals = x.Totals
+	}
+	return nil
 }
 
 func (b *batch) addCopy(ctx context.Context, old *message) error {

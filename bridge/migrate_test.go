@@ -144,3 +144,34 @@ func TestAMigrationWithTooLittleRoomChangesNothing(t *testing.T) {
 	expectText(t, err, "needs 6 MiB of room")
 	sdtest.Must(t, old.TryPut("later", "1"))
 }
+
+// NATS keeps no record of what a limit for each subject has removed. Once that limit is lifted, a
+// kill of the server brings those messages back.
+func TestReplacedStatesThatComeBackDuringAMigrationAreNoDamage(t *testing.T) {
+	t.Parallel()
+	nats := sdtest.StartNATS(t)
+	old := sdtest.NewFormat1(t, nats.URL, collection)
+	js := connect(t, bridge.Options{URL: nats.URL}).JetStream()
+	stream, err := js.Stream(t.Context(), streamName)
+	sdtest.Must(t, err)
+	cfg := stream.CachedInfo().Config
+	cfg.MaxMsgsPerSubject, cfg.DiscardNewPerSubject = -1, false
+	_, err = js.UpdateStream(t.Context(), cfg)
+	sdtest.Must(t, err)
+	for _, value := range []string{"1", "2", "3"} {
+		old.Put(sdtest.Resource(1), value)
+	}
+	old.Put(sdtest.Resource(2), "1")
+
+	log, err := connect(t, bridge.Options{URL: nats.URL}).Log(t.Context(), collection)
+	sdtest.Must(t, err)
+	var values []string
+	for _, f := range sdtest.Logged(t, log) {
+		value, _ := sdtest.Value(f.MediaType, f.Body)
+		values = append(values, value)
+	}
+	sdtest.Expect(t, "the values", values, []string{"3", "1"})
+	gaps, err := log.Gaps(t.Context())
+	sdtest.Must(t, err)
+	sdtest.Expect(t, "the loss", gaps.Loss, "")
+}
