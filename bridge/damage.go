@@ -55,7 +55,7 @@ func (l *Log) judge(ctx context.Context, x *index, info *jetstream.StreamInfo, a
 		l.logger.Info("the log is not as its index has it, and is read again")
 	case f.fromFile && (!sound || !counted || state.Msgs != stored):
 		// Since the copy was made, something was swept or lost.
-	case sound && f.rolledBack.IsZero() || sound && x.Marks.Damage.Logged.After(f.rolledBack):
+	case sound && (f.rolledBack.IsZero() || x.Marks.Damage.Logged.After(f.rolledBack) || x.Marks.Restore.At.Logged.After(f.rolledBack)):
 		*f = finding{}
 		return true, nil
 	case sound:

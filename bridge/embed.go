@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/sdgate/sdgate/internal/disk"
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
@@ -56,7 +57,7 @@ func embed(opts Options) (*embedded, error) {
 }
 
 func (e *embedded) start() error {
-	e.full.Store(freeSpace(e.opts.Dir) < minFree)
+	e.full.Store(disk.Free(e.opts.Dir) < minFree)
 	if err := e.failure(); err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (e *embedded) supervise(ctx context.Context) {
 			continue
 		}
 		shutDown(e.server.Swap(nil))
-		if freeSpace(e.opts.Dir) < minFree {
+		if disk.Free(e.opts.Dir) < minFree {
 			e.full.Store(true)
 		} else if err := e.start(); err != nil {
 			e.opts.Logger.Warn("cannot start the embedded NATS again", "error", err)
@@ -145,7 +146,7 @@ func (e *embedded) checkFree(bytes int64) error {
 	if e == nil || e.full.Load() {
 		return e.failure()
 	}
-	if free := freeSpace(e.opts.Dir); free < bytes {
+	if free := disk.Free(e.opts.Dir); free < bytes {
 		return fmt.Errorf("the disk of %s is full, with %d MiB free where %d are needed; all goes on by itself once there is space", e.opts.Dir, free>>20, bytes>>20+1)
 	}
 	return nil

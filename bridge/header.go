@@ -41,7 +41,7 @@ type meta struct {
 
 	*Fragment
 	Replaces []uint64 // the states that it ends, as many as there is room for
-	Was      uint64   // its sequence in format 1, which is its Position for good
+	Was      uint64   // its sequence in format 1 or before a restore, which is its Position for good
 }
 
 func (m *meta) append(h []byte) []byte {

@@ -99,7 +99,7 @@ func claims(f *Fragment, key Key) []Key {
 }
 
 // isChange reports whether logging f in place of some entries could tell a subscriber anything.
-// What is older than the last damage may be older than what subscribers hold, so it equals nothing.
+// What is older than the last damage or restore may be older than what subscribers hold, so it equals nothing.
 func (x *index) isChange(f *Fragment, key Key, replaced []entry) bool {
 	if f.IfPresent && !slices.ContainsFunc(replaced, func(e entry) bool { return !e.has(isDeleted) }) {
 		return false
@@ -108,7 +108,8 @@ func (x *index) isChange(f *Fragment, key Key, replaced []entry) bool {
 		return true
 	}
 	e := replaced[0]
-	return e.key != key || e.has(isDeleted) != f.Deleted || !f.Deleted && e.digest != shorten(f.Digest) || e.sequence() < x.Marks.Damage.Sequence
+	return e.key != key || e.has(isDeleted) != f.Deleted || !f.Deleted && e.digest != shorten(f.Digest) ||
+		e.sequence() < max(x.Marks.Damage.Sequence, x.Marks.Restore.At.Sequence)
 }
 
 func (x *index) apply(m *message) {
@@ -118,7 +119,7 @@ func (x *index) apply(m *message) {
 	} else {
 		x.setControl(m)
 	}
-	if m.Control != expiredControl && m.Control != sealedControl || m.sequence != x.End.Sequence+1 {
+	if m.Control != expiredControl && m.Control != sealedControl && m.Control != releasedControl || m.sequence != x.End.Sequence+1 {
 		x.Written = m.sequence
 	}
 	x.End.Sequence, x.End.Logged, x.Stated = m.sequence, m.Logged, m.Totals

@@ -73,20 +73,24 @@ func identityOf(info *jetstream.StreamInfo) string {
 	return logOf(first)
 }
 
+func (c *Conn) logConfig(collection, token, id string) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:               streamPrefix + token,
+		Description:        "The changes to " + collection,
+		Subjects:           subjectsOf(token, id),
+		Discard:            jetstream.DiscardNew,
+		MaxBytes:           c.opts.MaxBytes,
+		AllowAtomicPublish: true,
+	}
+}
+
 // Log opens a collection's log, and creates it if it is missing.
 func (c *Conn) Log(ctx context.Context, collection string) (*Log, error) {
 	token, err := subject.Token(collection)
 	if err != nil {
 		return nil, err
 	}
-	stream, err := c.stream(ctx, jetstream.StreamConfig{
-		Name:               streamPrefix + token,
-		Description:        "The changes to " + collection,
-		Subjects:           subjectsOf(token, strings.ToLower(rand.Text()[:16])),
-		Discard:            jetstream.DiscardNew,
-		MaxBytes:           c.opts.MaxBytes,
-		AllowAtomicPublish: true,
-	})
+	stream, err := c.stream(ctx, c.logConfig(collection, token, strings.ToLower(rand.Text()[:16])))
 	if err != nil {
 		return nil, err
 	}

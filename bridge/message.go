@@ -41,6 +41,8 @@ const (
 	editionControl   = "edition"   // one has begun or ended
 	migratingControl = "migrating" // copies of format 1 follow
 	migratedControl  = "migrated"
+	restoredControl  = "restored" // all before it came from a backup
+	releasedControl  = "released" // and may be sent
 )
 
 // marks is what a log says of itself.
@@ -51,8 +53,11 @@ type marks struct {
 	Loss    string   `json:"loss,omitempty"`
 	Edition Edition  `json:"edition,omitzero"`
 
-	// Migrated has the last sequence of format 1, and a time after all that it held.
+	// Migrated has the last sequence of format 1, or of the backup that the log was restored from, and
+	// a time after all that it held. In a restored log, Format1 keeps the former.
 	Migrated Position `json:"migrated,omitzero"`
+	Format1  uint64   `json:"format1,omitempty"`
+	Restore  Restore  `json:"restore,omitzero"`
 }
 
 // message is a fragment or a control message. Readers share it, so it is never changed.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sdgate/sdgate/internal/disk"
 )
 
 // formatVersion is the version of what this package and package state store.
@@ -35,9 +37,12 @@ func checkFormat(info *jetstream.StreamInfo) error {
 }
 
 // Stream opens one of sdgate's streams, and creates it from cfg if it is missing. Every
-// such stream is on disk, keeps one message per subject, and is read from its leader.
+// such stream is on disk, and is read from its leader. It keeps one message per subject,
+// unless cfg has -1 for that.
 func (c *Conn) Stream(ctx context.Context, cfg jetstream.StreamConfig) (jetstream.Stream, error) {
-	cfg.MaxMsgsPerSubject = 1
+	if cfg.MaxMsgsPerSubject != -1 {
+		cfg.MaxMsgsPerSubject = 1
+	}
 	if cfg.MaxBytes == 0 {
 		cfg.MaxBytes = min(c.opts.MaxBytes, smallStream)
 	}
@@ -84,7 +89,7 @@ func (c *Conn) create(ctx context.Context, js jetstream.JetStream, cfg jetstream
 func (c *Conn) room(ctx context.Context, info *jetstream.StreamInfo) (int64, error) {
 	free := int64(math.MaxInt64)
 	if c.embedded != nil {
-		free = freeSpace(c.opts.Dir) - reserve
+		free = disk.Free(c.opts.Dir) - reserve
 	}
 	if info.Config.MaxBytes > 0 {
 		return min(free, info.Config.MaxBytes-int64(info.State.Bytes)), nil

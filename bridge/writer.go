@@ -67,7 +67,7 @@ func (w *Writer) CatchUp(ctx context.Context) error {
 }
 
 // moveTo goes to the end of an index that is in use. Unless it is told to, it passes only what
-// concerns no writer, which is a seal or the expiry of deletions.
+// concerns no writer, which is a seal, a release or the expiry of deletions.
 func (w *Writer) moveTo(x *index, passAll bool) bool {
 	w.log.mu.RLock()
 	defer w.log.mu.RUnlock()

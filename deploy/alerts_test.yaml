@@ -85,3 +85,90 @@ tests:
             exp_annotations: {summary: No replica works on c for s.}
           - exp_labels: {severity: critical, collection: c}
             exp_annotations: {summary: No replica works on c.}
+
+  - name: a collection that stays incomplete, and not a first load
+    interval: 1m
+    input_series:
+      - {series: 'sdgate_collection_incomplete{collection="lost"}', values: 1x40 0}
+      - {series: 'sdgate_collection_incomplete{collection="loading"}', values: 1x20 0x21}
+    alert_rule_test:
+      - alertname: SdgateCollectionIncomplete
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, collection: lost}
+            exp_annotations: {summary: lost may lack changes.}
+      - {alertname: SdgateCollectionIncomplete, eval_time: 42m}
+
+  - name: damage is told at once, and for a day
+    interval: 5m
+    input_series:
+      - {series: 'sdgate_collection_last_damage_timestamp_seconds{collection="c"}', values: 0 0 600x300}
+      - {series: 'sdgate_collection_last_damage_timestamp_seconds{collection="sound"}', values: 0x302}
+    alert_rule_test:
+      - {alertname: SdgateLogDamaged, eval_time: 5m}
+      - alertname: SdgateLogDamaged
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, collection: c}
+            exp_annotations: {summary: The log of c has lost something within the last day.}
+      - {alertname: SdgateLogDamaged, eval_time: 25h}
+
+  - name: a disk that is nearly full or fills fast, and not one that is merely used
+    interval: 1m
+    input_series:
+      - {series: 'sdgate_disk_size_bytes{instance="full"}', values: 1000x60}
+      - {series: 'sdgate_disk_free_bytes{instance="full"}', values: 50x60}
+      - {series: 'sdgate_disk_size_bytes{instance="filling"}', values: 1000x60}
+      - {series: 'sdgate_disk_free_bytes{instance="filling"}', values: 390-2x60}
+      - {series: 'sdgate_disk_size_bytes{instance="steady"}', values: 1000x60}
+      - {series: 'sdgate_disk_free_bytes{instance="steady"}', values: 300x60}
+      - {series: 'sdgate_disk_size_bytes{instance="loading"}', values: 1000x60}
+      - {series: 'sdgate_disk_free_bytes{instance="loading"}', values: 990-5x60}
+    alert_rule_test:
+      - {alertname: SdgateDiskFilling, eval_time: 10m}
+      - alertname: SdgateDiskFilling
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: full}
+            exp_annotations: {summary: "The disk of full is nearly full, or will be within four hours."}
+          - exp_labels: {severity: warning, instance: filling}
+            exp_annotations: {summary: "The disk of filling is nearly full, or will be within four hours."}
+
+  - name: a verify that finds differences or cannot tell, until one finds none
+    interval: 1m
+    input_series:
+      - {series: 'sdgate_verify_result{subscriber="wrong", collection="c"}', values: 1x20 0}
+      - {series: 'sdgate_verify_result{subscriber="unknown", collection="c"}', values: 2x20 0}
+      - {series: 'sdgate_verify_result{subscriber="never", collection="c"}', values: -1x21}
+    alert_rule_test:
+      - alertname: SdgateVerifyFailed
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, subscriber: wrong, collection: c}
+            exp_annotations: {summary: The last verify did not find wrong equal to c.}
+          - exp_labels: {severity: warning, subscriber: unknown, collection: c}
+            exp_annotations: {summary: The last verify did not find unknown equal to c.}
+      - {alertname: SdgateVerifyFailed, eval_time: 22m}
+
+  - name: a trickle that falls behind, and not a backfill, a steady lag or a stall
+    interval: 1m
+    input_series:
+      - {series: 'sdgate_delivery_backlog_age_seconds{subscriber="trickle", collection="c"}', values: 0+50x60}
+      - {series: 'sdgate_delivery_backlog_changes{subscriber="trickle", collection="c"}', values: 0+100x60}
+      - {series: 'sdgate_delivery_changes_total{subscriber="trickle", collection="c"}', values: 0+1x60}
+      - {series: 'sdgate_delivery_backlog_age_seconds{subscriber="backfill", collection="c"}', values: 9000+60x60}
+      - {series: 'sdgate_delivery_backlog_changes{subscriber="backfill", collection="c"}', values: 9000-10x60}
+      - {series: 'sdgate_delivery_changes_total{subscriber="backfill", collection="c"}', values: 0+10x60}
+      - {series: 'sdgate_delivery_backlog_age_seconds{subscriber="steady", collection="c"}', values: 1000x60}
+      - {series: 'sdgate_delivery_backlog_changes{subscriber="steady", collection="c"}', values: 500x60}
+      - {series: 'sdgate_delivery_changes_total{subscriber="steady", collection="c"}', values: 0+10x60}
+      - {series: 'sdgate_delivery_backlog_age_seconds{subscriber="stalled", collection="c"}', values: 0+60x60}
+      - {series: 'sdgate_delivery_backlog_changes{subscriber="stalled", collection="c"}', values: 0+100x60}
+      - {series: 'sdgate_delivery_changes_total{subscriber="stalled", collection="c"}', values: 7x60}
+    alert_rule_test:
+      - {alertname: SdgateSubscriberFallingBehind, eval_time: 40m}
+      - alertname: SdgateSubscriberFallingBehind
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning, subscriber: trickle, collection: c}
+            exp_annotations: {summary: trickle takes the changes to c more slowly than they come.}

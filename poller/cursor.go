@@ -29,12 +29,14 @@ const neverLoaded = "no snapshot has been loaded yet"
 // cursor is how far the source has been read, and whether the log is complete up to there.
 type cursor struct {
 	*state.Cursor
-	cfg    *Config
-	store  *state.Store
-	log    *bridge.Log
-	saved  state.Cursor
-	goal   goal
-	loaded bool // the log is known to have the mark of its first load
+	cfg   *Config
+	store *state.Store
+	log   *bridge.Log
+	saved state.Cursor
+	goal  goal
+	// listed is set once a walk has been made that cannot have missed an entry, or two that may.
+	listed, listedOnce bool
+	loaded             bool // the log is known to have the mark of its first load
 }
 
 // claimCursor reads the cursor, and stores it with its new owner.
@@ -172,7 +174,7 @@ func (c *cursor) walked(w *source.Walk, oldestNew time.Time) {
 		c.Gap = w.Skipped
 		c.Incomplete = "the feed has more entries in one second than it lists at once, and no next link; run sdgate resync"
 	}
-	c.LastPoll = time.Now().UTC()
+	c.LastPoll, c.listed, c.listedOnce = time.Now().UTC(), c.listedOnce || w.Pages == 1, true
 	// A clock that was set back dates changes before the window, where they modify nothing.
 	if w.Pages > 0 || w.Now.Before(c.Time) {
 		c.goal.update(w.Reach(c.Time), w.Pages, oldestNew, c.cfg.Overlap)

@@ -219,12 +219,14 @@ func (q *queue) finish(ctx context.Context, t *task) error {
 func (q *queue) countLogged(n int) {
 	q.status.Update(func(status *Status) {
 		status.Logged, status.Resources, status.Waiting = status.Logged+n, q.writer.Resources(), len(q.tasks.all)
+		status.Log = q.writer.Summary()
 	})
 }
 
 func (q *queue) show(status *Status) {
 	failing := q.tasks.failing()
 	status.Resources, status.Waiting, status.FailingCount, status.Failing = q.writer.Resources(), len(q.tasks.all), len(failing), nil
+	status.Log = q.writer.Summary()
 	for _, t := range failing[:min(len(failing), maxShown)] {
 		f := Failing{Resource: t.resource(), Reason: t.reason, NextRetry: t.due.UTC()}
 		if len(t.records) > 0 {

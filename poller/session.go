@@ -20,6 +20,8 @@ type session struct {
 	writer *bridge.Writer
 	status *worker.Shared[Status]
 	client *http.Client
+
+	confirmed bool // an operator has vouched for the log
 }
 
 // Round is one poll.
@@ -89,7 +91,20 @@ func (s *session) commit(ctx context.Context) error {
 		return err
 	}
 	s.cursor.Direct = s.walker.source.Direct
-	return s.cursor.advance(ctx, s.queue.tasks.oldestUnfinished(), s.writer.End())
+	if err := s.cursor.advance(ctx, s.queue.tasks.oldestUnfinished(), s.writer.End()); err != nil {
+		return err
+	}
+	if s.writer.Summary().Restore.Held && s.hasCaughtUp() {
+		return s.queue.log.Release(ctx)
+	}
+	return nil
+}
+
+// hasCaughtUp reports whether the log is known to have every change from before this session.
+func (s *session) hasCaughtUp() bool {
+	c, tasks := s.cursor, &s.queue.tasks
+	listed := c.listed || c.goal.walked && s.confirmed
+	return listed && c.Resync == "" && c.Incomplete == "" && !tasks.anyUnfetched() && len(tasks.failing()) == 0
 }
 
 // pause returns the time until a walk, a fetch or a resync is due.
@@ -111,6 +126,7 @@ func (s *session) Do(ctx context.Context, c worker.Command) error {
 		s.queue.tasks.retryNow()
 		return nil
 	}
+	s.confirmed = s.confirmed || c.Action == worker.Confirm
 	return s.resync.request(ctx, c.Action == worker.Confirm)
 }
 
@@ -167,5 +183,5 @@ func (p *Poller) open(ctx context.Context) (worker.Session, error) {
 	}
 	walker := &walker{cfg: &p.cfg, source: p.source, status: &p.status}
 	resync := &resync{&p.cfg, p.store, &p.status, &p.attempt, walker, cursor, queue}
-	return &session{&p.pace, resync, walker, queue, cursor, writer, &p.status, p.cfg.Client}, nil
+	return &session{&p.pace, resync, walker, queue, cursor, writer, &p.status, p.cfg.Client, false}, nil
 }

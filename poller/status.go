@@ -3,6 +3,7 @@ package poller
 import (
 	"time"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -27,6 +28,10 @@ type Status struct {
 
 	Snapshot   Progress      `json:"snapshot,omitzero"` // of one that is being loaded
 	LastResync *state.Resync `json:"lastResync,omitempty"`
+
+	Log bridge.Summary `json:"log,omitzero"`
+	// Read is for a view: the sequence up to which it has taken in its base.
+	Read uint64 `json:"read,omitempty"`
 
 	// Warning says why the collection may be incomplete.
 	Warning string `json:"warning,omitempty"`

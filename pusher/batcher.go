@@ -33,6 +33,7 @@ type batcher struct {
 	reader  *bridge.Reader
 	reading bool // the reader has been used, so it knows what lies ahead
 	queue   queue
+	hurried bool // something else waits for its turn
 
 	withheld uint64 // the sequence up to which no deletion is sent
 
@@ -71,6 +72,9 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 			wait = min(wait, b.wait-time.Since(b.queue.opened))
 		} else if rejects.anyDue(time.Now()) {
 			wait = shortWait
+		}
+		if b.hurried {
+			wait = min(wait, shortWait)
 		}
 		f, err := b.reader.Next(ctx, wait)
 		if f == nil {

@@ -19,9 +19,11 @@ const refreshEvery = 2 * time.Second
 // If someone else has written it, its methods return worker.ErrReopen.
 type checkpoint struct {
 	*state.Checkpoint
-	cfg   *Config
-	store *state.Store
-	claim worker.Claim
+	cfg      *Config
+	store    *state.Store
+	claim    worker.Claim
+	receipts *receipts
+	restore  bridge.Restore // the log's, when the checkpoint was taken
 
 	refreshed time.Time
 	accepted  time.Time // the last 2xx
@@ -61,6 +63,10 @@ func (c *checkpoint) read(ctx context.Context) (*state.Checkpoint, error) {
 
 // take moves the checkpoint to where delivery must go on, and stores it with its new owner.
 func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
+	c.restore, err = log.Restore(ctx)
+	if err != nil {
+		return err
+	}
 	// A checkpoint that vanished under a running pusher does not mean "start now" again.
 	c.AwaitsLoad = c.cfg.StartNow && (c.AwaitsLoad || c.Owner == "" && !c.claim.Held)
 	if c.Owner == "" && !c.claim.Held && c.cfg.Edition != nil {
@@ -82,12 +88,21 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 		if c.Rewind.Sequence < c.Position.Sequence || c.AwaitsLoad {
 			c.Position = *c.Rewind
 		}
+		if c.Rewind.Sequence < c.Ahead.Sequence {
+			c.Ahead = *c.Rewind
+		}
 		c.Rewind, c.AwaitsLoad = nil, false
 		c.cfg.Logger.Info("sending again", "after", c.Position.Sequence)
 	}
 	if c.AwaitsLoad && c.Owner == "" {
 		c.Position, err = log.End(ctx)
+		if c.restore.Held {
+			c.Position = c.restore.At // it may have started after the backup, and needs what is made up for
+		}
 		c.Skipped = c.Position.Sequence
+		if err == nil {
+			err = c.receipts.skipped(ctx, c.Position)
+		}
 	}
 	c.AwaitsLoad = c.AwaitsLoad && c.cfg.AwaitLoad
 
@@ -96,6 +111,9 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	}
 	if err == nil {
 		err = c.noteGaps(ctx, log)
+	}
+	if err == nil {
+		err = c.noteRestore(ctx, log)
 	}
 	if err != nil {
 		return err
@@ -158,6 +176,9 @@ func (c *checkpoint) noteGaps(ctx context.Context, log *bridge.Log) error {
 
 // startAt ends the wait for the first load.
 func (c *checkpoint) startAt(ctx context.Context, p bridge.Position) error {
+	if err := c.receipts.skipped(ctx, p); err != nil {
+		return err
+	}
 	c.Position, c.Skipped, c.AwaitsLoad = p, p.Sequence, false
 	return c.save(ctx)
 }
@@ -165,6 +186,9 @@ func (c *checkpoint) startAt(ctx context.Context, p bridge.Position) error {
 // withholdDeletions ends the wait for an edition. What has left the log by now was never sent.
 func (c *checkpoint) withholdDeletions(ctx context.Context, log *bridge.Log) error {
 	end, err := log.End(ctx)
+	if err == nil {
+		err = c.receipts.skippedDeletions(ctx, end)
+	}
 	if err != nil {
 		return err
 	}
@@ -182,15 +206,19 @@ func (c *checkpoint) sending(entries []*entry) {
 
 // advance stores how far the subscriber has come.
 func (c *checkpoint) advance(ctx context.Context, to bridge.Position) error {
+	before := c.Position
 	switch {
-	case to.Sequence > c.Position.Sequence:
-		c.Position = to
+	case to.Sequence > c.reached().Sequence:
+		c.reach(to)
 	case c.accepted.After(c.LastSuccess):
 	case c.unconfirmed != nil:
 		c.refreshed = time.Time{}
 		return c.refresh(ctx)
 	default:
 		return nil
+	}
+	if c.accepted.After(c.LastSuccess) {
+		c.Trail = c.Trail.With(c.LastSuccess, before.Sequence, c.accepted)
 	}
 	c.LastSuccess = c.accepted
 	return c.save(ctx)
@@ -233,13 +261,17 @@ func (c *checkpoint) confirmLastRequest(ctx context.Context) {
 }
 
 func (c *checkpoint) show(r *report) {
-	r.Checkpoint, r.LastSuccess, r.Warning = c.Position.Sequence, c.accepted, c.Overlap
+	r.Checkpoint, r.LastSuccess, r.Warning = c.reached().Sequence, c.accepted, c.Overlap
+	r.held = c.restore.Held
 	if !c.Rebuilt.IsZero() {
 		r.Warning = "the log was found to be recreated or rolled back at " + c.Rebuilt.Format(time.RFC3339) +
 			"; deletions that were lost with it cannot be rebuilt; sdgate replay ends this warning"
 	} else if !c.Missed.IsZero() {
 		r.Warning = "deletions from before " + c.Missed.Format(time.RFC3339) + " left the log while the subscriber was away, so it " +
 			"may hold resources that are gone; empty it and run sdgate replay, which ends this warning"
+	} else if !c.WentBack.IsZero() {
+		r.Warning = "the store was restored from a backup of " + c.WentBack.Format(time.RFC3339) + ", so the subscriber may hold " +
+			"resources that came after it and are gone; a verify that finds it equal ends this warning, and so does sdgate replay"
 	}
 	if c.cfg.Paused {
 		r.State = Paused

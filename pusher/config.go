@@ -12,6 +12,7 @@ import (
 	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/jsonld"
 	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/sparql"
 	"github.com/sdgate/sdgate/internal/subject"
 )
 
@@ -55,6 +56,10 @@ type Config struct {
 	// subscriber of such a log is taken to be empty, and is sent no deletion from before its time.
 	Edition func() string
 
+	// History is how long a record is kept of what the subscriber accepted, and of what it was not
+	// sent. By default there is none. All pushers of a collection must have the same.
+	History time.Duration
+
 	Logger *slog.Logger // by default nothing is logged
 }
 
@@ -62,7 +67,7 @@ type Config struct {
 func (c *Config) complete() error {
 	c.Timeout = cmp.Or(max(c.Timeout, 0), 30*time.Second)
 	c.Format = cmp.Or(Format(strings.ToLower(string(c.Format))), Atom)
-	c.Graph = cmp.Or(c.Graph, "urn:sdgate:collection:"+c.Collection)
+	c.Graph = cmp.Or(c.Graph, sparql.GraphOf(c.Collection))
 	c.MaxEntries = cmp.Or(max(c.MaxEntries, 0), 100)
 	c.MaxBytes = cmp.Or(max(c.MaxBytes, 0), 1_000_000)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))

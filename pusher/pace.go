@@ -8,6 +8,22 @@ func (s *session) awaitTurn(ctx context.Context, b batch) (_ batch, done func(),
 	if s.cfg.Pace == nil || len(b.entries) == 0 || b.entries[0].unfit != nil {
 		return b, func() {}, nil
 	}
+	done, isTurn, err := s.awaitRate(ctx)
+	if !isTurn {
+		return batch{}, done, err
+	}
+	if b.retry == nil {
+		_, err = s.batcher.fill(ctx, s.size.entries, &s.rejects)
+		b.entries = s.batcher.queue.entries
+	}
+	return b, done, err
+}
+
+// awaitRate reports whether a request may be made now. Call done in any case.
+func (s *session) awaitRate(ctx context.Context) (done func(), isTurn bool, err error) {
+	if s.cfg.Pace == nil {
+		return func() {}, true, nil
+	}
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)()
@@ -19,14 +35,9 @@ func (s *session) awaitTurn(ctx context.Context, b batch) (_ batch, done func(),
 		if s.stopping.Err() != nil {
 			err = nil
 		}
-		return batch{}, func() {}, err
+		return func() {}, false, err
 	}
-
 	// The wait may have been long.
 	err = s.checkpoint.refresh(ctx)
-	if err == nil && b.retry == nil {
-		_, err = s.batcher.fill(ctx, s.size.entries, &s.rejects)
-		b.entries = s.batcher.queue.entries
-	}
-	return b, done, err
+	return done, err == nil, err
 }

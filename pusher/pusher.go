@@ -28,6 +28,7 @@ type Pusher struct {
 
 	// These outlast an error of the store.
 	checkpoint checkpoint
+	receipts   receipts
 	monitor    monitor
 }
 
@@ -37,7 +38,8 @@ func New(cfg Config, conn *bridge.Conn, store *state.Store) *Pusher {
 	invalid := cfg.complete()
 	p := &Pusher{cfg: cfg, conn: conn, store: store}
 	p.stopping, p.stop = context.WithCancel(context.Background())
-	p.checkpoint = checkpoint{cfg: &p.cfg, store: store, claim: worker.Claim{Owner: rand.Text()}}
+	p.receipts.cfg = &p.cfg
+	p.checkpoint = checkpoint{cfg: &p.cfg, store: store, receipts: &p.receipts, claim: worker.Claim{Owner: rand.Text()}}
 	p.loop = worker.NewLoop(p.open, invalid, &worker.Health{Logger: cfg.Logger, Failing: "delivery is failing", Recovered: "delivery has recovered"})
 	return p
 }
@@ -73,6 +75,9 @@ func (p *Pusher) Push(ctx context.Context) (pause time.Duration, err error) { re
 func (p *Pusher) Close(ctx context.Context) {
 	p.loop.Close()
 	p.checkpoint.confirmLastRequest(ctx)
+	if err := p.receipts.add(ctx); err != nil {
+		p.cfg.Logger.Warn("the last request is missing from the record of deliveries", "error", err)
+	}
 }
 
 // Status returns the status. If the pusher is not reading the log, as during a pause, the
@@ -101,6 +106,9 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 	if err := p.checkpoint.load(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.receipts.open(ctx, p.conn); err != nil {
+		return nil, err
+	}
 	log, err := p.conn.Log(ctx, p.cfg.Collection)
 	if err != nil {
 		return nil, err
@@ -120,15 +128,21 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 	if err := p.checkpoint.take(ctx, log); err != nil {
 		return nil, err
 	}
-	format, start := formats[p.cfg.Format](&p.cfg, log), p.checkpoint.Position
+	format, start := formats[p.cfg.Format](&p.cfg, log), p.checkpoint.reached()
 	s := &session{
-		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor, stopping: p.stopping,
+		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor, receipts: &p.receipts, stopping: p.stopping,
 		batcher:  batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, withheld: max(p.checkpoint.Withheld, p.checkpoint.Joined), handled: start, reader: log.Reader(start)},
 		sender:   sender{&p.cfg, format, p.checkpoint.Run},
-		rejects:  rejects{cfg: &p.cfg, store: p.store},
+		rejects:  rejects{cfg: &p.cfg, store: p.store, receipts: &p.receipts},
 		size:     newSize(min(p.cfg.MaxEntries, format.maxEntries())),
 		gate:     gate{wanted: p.cfg.Edition, log: log},
 		overlaps: overlaps{&p.cfg, p.conn, map[string]*bridge.Log{}},
+	}
+	s.repairs = repairs{cfg: &p.cfg, store: p.store, most: s.size.ceiling}
+	if !p.checkpoint.Verified.IsZero() {
+		if err := s.repairs.load(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return s, s.rejects.load(ctx, parked, givenUp, bridge.Position{Log: log.ID(), Sequence: start.Sequence})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/receipt"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -20,8 +21,9 @@ const (
 
 // rejects is the set of them, and decides when each is tried again.
 type rejects struct {
-	cfg   *Config
-	store *state.Store
+	cfg      *Config
+	store    *state.Store
+	receipts *receipts
 
 	byKey   map[bridge.Key]*reject
 	blocker *reject                        // one that failed and is not set aside, so that delivery waits at it
@@ -88,6 +90,9 @@ func (rs *rejects) suspect(r *reject, wait time.Duration) {
 // park stores a fragment, unless it is parked already, and sets its next try.
 func (rs *rejects) park(ctx context.Context, r *reject) error {
 	if r.stage != parked {
+		if err := rs.receipts.setAside(ctx, receipt.Parked, r); err != nil {
+			return err
+		}
 		if err := rs.store.SaveParked(ctx, rs.cfg.Subscriber, rs.cfg.Collection, r.Parked); err != nil {
 			return err
 		}
@@ -142,6 +147,9 @@ func (rs *rejects) giveUp(ctx context.Context, resource string) error {
 		if r.Resource != resource || r.stage == renewed {
 			continue
 		}
+		if err := rs.receipts.setAside(ctx, receipt.GivenUp, r); err != nil {
+			return err
+		}
 		if err := rs.store.SaveGivenUp(ctx, rs.cfg.Subscriber, rs.cfg.Collection, *r.Parked); err != nil {
 			return err
 		}
@@ -154,6 +162,17 @@ func (rs *rejects) giveUp(ctx context.Context, resource string) error {
 		rs.cfg.Logger.Warn("gave up on a rejected resource, as asked", "resource", r.Resource, "error", r.Reason)
 	}
 	return nil
+}
+
+// forgive forgets that any of these were given up, since they have been accepted after all.
+func (rs *rejects) forgive(ctx context.Context, entries []*entry) error {
+	records, err := rs.store.GivenUp(ctx, rs.cfg.Subscriber, rs.cfg.Collection)
+	for _, record := range records {
+		if err == nil && slices.ContainsFunc(entries, func(e *entry) bool { return e.Position.Sequence == record.Position.Sequence }) {
+			err = rs.store.RemoveGivenUp(ctx, rs.cfg.Subscriber, rs.cfg.Collection, record)
+		}
+	}
+	return err
 }
 
 func (rs *rejects) retryNow() {

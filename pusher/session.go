@@ -22,10 +22,12 @@ type session struct {
 	size       size
 	blame      blame
 	rejects    rejects
+	repairs    repairs
 	overlaps   overlaps
 	gate       gate
 	checkpoint *checkpoint
 	monitor    *monitor
+	receipts   *receipts
 
 	stopping    context.Context
 	rateLimited bool // it waits for its turn
@@ -45,6 +47,10 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	if err := s.prepare(ctx); err != nil || s.cfg.Paused || s.checkpoint.AwaitsLoad || s.gate.closed {
 		s.idle = true
 		return idleWait, err
+	}
+
+	if s.repairs.takeTurn() {
+		return s.repair(ctx)
 	}
 
 	// Choose what to send: the next batch, or a fragment that was rejected before.
@@ -89,6 +95,9 @@ func (s *session) prepare(ctx context.Context) error {
 	if err := s.checkpoint.refresh(ctx); err != nil {
 		return err
 	}
+	if restore, err := s.log.Restore(ctx); err != nil || restore.Held != s.checkpoint.restore.Held {
+		return cmp.Or(err, worker.ErrReopen)
+	}
 	if _, err := s.checkEdition(ctx); err != nil {
 		return err
 	}
@@ -117,6 +126,7 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	if r := s.rejects.beforeBatch(time.Now()); r != nil {
 		return s.retry(ctx, r)
 	}
+	s.batcher.hurried = s.repairs.record != nil
 	ready, err := s.batcher.fill(ctx, s.size.entries, &s.rejects)
 	s.rejects.hadTurn = false
 	switch {
@@ -128,6 +138,9 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 		return batch{}, nil
 	}
 	s.rejects.blocker = nil
+	if s.batcher.hurried {
+		return batch{}, nil
+	}
 	if len(s.rejects.byKey) == 0 {
 		s.idle, s.batcher.synced = true, s.batcher.handled.Sequence
 	}
@@ -150,6 +163,10 @@ func (s *session) retry(ctx context.Context, r *reject) (batch, error) {
 	if f != nil && f.Position.Sequence > r.Position.Sequence && r.stage != parked {
 		r.renew(f)
 		s.batcher.reread() // the queue may hold what that state replaces
+	}
+	if f != nil && s.checkpoint.holdsBack(f.Position) {
+		r.postpone()
+		return batch{}, nil
 	}
 	if f != nil && f.Position.Sequence == r.Position.Sequence {
 		if r.stage == lastTry {
@@ -208,6 +225,9 @@ func (s *session) goOnWithout(b batch) {
 }
 
 func (s *session) accept(ctx context.Context, b batch) error {
+	if err := s.receipts.accepted(ctx, b.entries, ""); err != nil {
+		return err
+	}
 	s.monitor.failure, s.checkpoint.accepted = nil, time.Now().UTC()
 	if s.checkpoint.Overlap == "" {
 		s.checkpoint.Overlap = s.overlaps.find(ctx, b.entries)
@@ -293,6 +313,7 @@ func (s *session) publish(pause time.Duration) {
 			r.unchanged = s.Idle()
 		}
 		s.rejects.show(r)
+		s.repairs.show(r)
 		if s.gate.closed {
 			r.State = Waiting
 		} else if s.rateLimited && r.State == Current {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/worker"
+	"github.com/sdgate/sdgate/state"
 )
 
 // State is what a pusher is doing, in a word.
@@ -18,7 +19,7 @@ const (
 	Starting    State = "starting"
 	Current     State = "current" // nothing is waiting to be sent
 	Sending     State = "sending"
-	Waiting     State = "waiting"      // for the first load, if it starts now; or for the log's edition
+	Waiting     State = "waiting"      // for the first load, if it starts now; or for the log's edition or release
 	RateLimited State = "rate-limited" // it has something to send, and waits for its turn
 	Paused      State = "paused"
 	Failing     State = "failing"
@@ -51,6 +52,10 @@ type Status struct {
 	SuspectCount int      `json:"suspectCount"`
 	Suspects     []Parked `json:"suspects,omitempty"`
 
+	// Verification is the last one, and Repairs how many of those that it asked for have yet to be sent.
+	Verification *state.Verification `json:"verification,omitempty"`
+	Repairs      int                 `json:"repairs,omitempty"`
+
 	// Warning says what the subscriber may lack.
 	Warning string `json:"warning,omitempty"`
 }
@@ -67,6 +72,7 @@ type Parked struct {
 type report struct {
 	Status
 	log     *bridge.Log
+	held    bool // the log holds its restored states back
 	handled bridge.Position
 	passed  bridge.Backlog // the suspects at or before handled
 	ahead   bridge.Backlog // all after it, as the reader knew at read
@@ -103,8 +109,10 @@ func (m *monitor) status(ctx context.Context) Status {
 	}
 	r.Backlog, r.Oldest = r.passed.Count+r.ahead.Count, cmp.Or(r.passed.Oldest, r.ahead.Oldest)
 	r.State = cmp.Or(r.State, Starting)
-	if r.State == Current && r.Backlog > 0 {
+	if r.State == Current && (r.Backlog > 0 || r.Repairs > 0) {
 		r.State = Sending
+	} else if r.State == Current && r.held {
+		r.State = Waiting
 	}
 	return r.Status
 }

@@ -43,6 +43,23 @@ type Checkpoint struct {
 	Run string `json:"run,omitempty"`
 	// Overlap warns of a resource that another collection writes to the same graph.
 	Overlap string `json:"overlap,omitempty"`
+
+	// Restored is when the log was last restored, and WentBack the time of its backup, for as long as
+	// the status warns of that.
+	Restored time.Time `json:"restored,omitzero"`
+	WentBack time.Time `json:"wentBack,omitzero"`
+	// Ahead is how far the changes since then have been delivered, while the restored states are held back.
+	Ahead bridge.Position `json:"ahead,omitzero"`
+
+	// Verified is when the last Verification was stored.
+	Verified time.Time `json:"verified,omitzero"`
+	Trail    *Trail    `json:"trail,omitempty"`
+}
+
+// HasPassed reports whether the fragment at a position has been accepted, replaced or set aside.
+func (c *Checkpoint) HasPassed(p bridge.Position) bool {
+	return c.Position.Log == p.Log && p.Sequence <= c.Position.Sequence ||
+		c.Ahead.Log == p.Log && p.Sequence <= c.Ahead.Sequence && p.Logged.After(c.Restored)
 }
 
 // SameRevision reports whether nothing was stored between the reading of two checkpoints.
@@ -59,24 +76,33 @@ func (s *Store) SaveCheckpoint(ctx context.Context, subscriber, collection strin
 	return s.update(ctx, path{"checkpoint", subscriber, collection}, c)
 }
 
-// Rewind asks a checkpoint's owner to send everything after a position again. Anyone may ask.
-func (s *Store) Rewind(ctx context.Context, subscriber, collection string, to bridge.Position) error {
+// EditCheckpoint stores what edit makes of a checkpoint, if it reports a change. Anyone may do so.
+// It calls edit again for as long as the owner writes first.
+func (s *Store) EditCheckpoint(ctx context.Context, subscriber, collection string, edit func(*Checkpoint) (changed bool)) error {
 	for {
 		c, err := s.Checkpoint(ctx, subscriber, collection)
-		switch {
-		case err != nil || c.Owner == "":
+		if err != nil || c.Owner == "" || !edit(c) {
 			return err
-		case c.Rewind == nil:
-		case c.Rewind.Log != to.Log:
-			to = bridge.Position{} // only the beginning is before both
-		case c.Rewind.Sequence <= to.Sequence:
-			return nil
 		}
-		c.Rewind = &to
 		if err := s.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, bridge.ErrConflict) {
 			return err
 		}
 	}
+}
+
+// Rewind asks a checkpoint's owner to send everything after a position again. Anyone may ask.
+func (s *Store) Rewind(ctx context.Context, subscriber, collection string, to bridge.Position) error {
+	return s.EditCheckpoint(ctx, subscriber, collection, func(c *Checkpoint) bool {
+		switch {
+		case c.Rewind == nil:
+		case c.Rewind.Log != to.Log:
+			to = bridge.Position{} // only the beginning is before both
+		case c.Rewind.Sequence <= to.Sequence:
+			return false
+		}
+		c.Rewind = &to
+		return true
+	})
 }
 
 // Parked is a fragment that a subscriber refuses, and that its checkpoint may pass.

@@ -10,12 +10,13 @@ import (
 // RemoveSubscriber deletes all records of a subscriber, and reports whether there were any.
 func (s *Store) RemoveSubscriber(ctx context.Context, name string) (found bool, err error) {
 	// The checkpoint goes first: one that outlived its parked records would have passed them.
-	return s.removeAll(ctx, name, "checkpoint.%s.*", "parked.%s.>", "givenup.%s.>")
+	return s.removeAll(ctx, name, "checkpoint.%s.*", "parked.%s.>", "givenup.%s.>", "repair.%s.>", "verification.%s.*", "failure.%s.>")
 }
 
 // RemoveCollection deletes all records of a collection, and reports whether there were any.
 func (s *Store) RemoveCollection(ctx context.Context, name string) (found bool, err error) {
-	return s.removeAll(ctx, name, "cursor.%s", "handled.%s.*", "failing.%s.*", "resync.%s", "checkpoint.*.%s", "parked.*.%s.*", "givenup.*.%s.*")
+	return s.removeAll(ctx, name, "cursor.%s", "handled.%s.*", "failing.%s.*", "resync.%s", "checkpoint.*.%s", "parked.*.%s.*", "givenup.*.%s.*",
+		"repair.*.%s.*", "verification.*.%s", "failure.*.%s.*")
 }
 
 // removeAll deletes the keys that match some patterns, each of which has a place for the name.

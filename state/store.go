@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -160,7 +161,7 @@ func (s *Store) remove(ctx context.Context, p path, r record) error {
 	return nil
 }
 
-// list reads every record one level below a key, oldest first.
+// list reads every record below a key, oldest first.
 func list[T any, R interface {
 	*T
 	record
@@ -170,22 +171,38 @@ func list[T any, R interface {
 		return nil, err
 	}
 	var records []R
+	err = s.each(ctx, h, parent+".>", func(key string, msg *jetstream.RawStreamMsg) error {
+		r := R(new(T))
+		records = append(records, r)
+		return decode(key, msg.Data, msg.Sequence, r)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return records, nil
+}
+
+// errEnough ends each, with no error.
+var errEnough = errors.New("enough")
+
+// each reads the records whose keys match a pattern, oldest first.
+func (s *Store) each(ctx context.Context, h *handles, pattern string, take func(key string, msg *jetstream.RawStreamMsg) error) error {
 	for next := uint64(1); ; {
-		msg, err := h.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(subjects+parent+".*"))
+		msg, err := h.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(subjects+pattern))
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return records, nil
+			return nil
 		} else if err != nil {
-			return nil, fmt.Errorf("list %s: %w", parent, s.conn.Explain(err))
+			return fmt.Errorf("list %s: %w", pattern, s.conn.Explain(err))
 		}
 		next = msg.Sequence + 1
 		if len(msg.Data) == 0 {
 			continue // deleted by hand
 		}
-		r := R(new(T))
-		if err := decode(msg.Subject, msg.Data, msg.Sequence, r); err != nil {
-			return nil, err
+		if err := take(strings.TrimPrefix(msg.Subject, subjects), msg); errors.Is(err, errEnough) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		records = append(records, r)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,7 +14,6 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/internal/admin"
-	"github.com/sdgate/sdgate/internal/gateway"
 	"github.com/sdgate/sdgate/internal/httpclient"
 )
 
@@ -22,8 +22,8 @@ type client struct {
 	Admin string `env:"SDGATE_ADMIN_LISTEN" default:"127.0.0.1:9090" placeholder:"ADDRESS" help:"The gateway's admin port, as host:port or a URL."`
 }
 
-// unreachableError has an exit code of its own, so that a script can tell it from bad health.
-type unreachableError struct{ error }
+// unreachable has an exit code of its own, so that a script can tell it from bad health.
+func unreachable(cause error) error { return exitError{2, cause} }
 
 func (c client) base() string {
 	address := strings.TrimSpace(c.Admin)
@@ -37,30 +37,45 @@ func (c client) base() string {
 	return "http://" + address
 }
 
-func call[T admin.Reply | gateway.Status | gateway.Lookup](ctx context.Context, c client, method, path string, query url.Values) (answer T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, method, c.base()+"/api/v1/"+path+"?"+query.Encode(), nil)
+// send returns a response only if it is a 200. Close its body after use.
+func (c client) send(ctx context.Context, method, path string, query url.Values, body io.Reader) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.base()+"/api/v1/"+path+"?"+query.Encode(), body)
 	if err != nil {
-		return answer, fmt.Errorf("--admin: %w", httpclient.Cause(err))
+		return nil, fmt.Errorf("--admin: %w", httpclient.Cause(err))
 	}
 	if token := strings.TrimSpace(os.Getenv("SDGATE_ADMIN_TOKEN")); token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return answer, unreachableError{fmt.Errorf("no gateway answers at %s; set --admin or SDGATE_ADMIN_LISTEN: %w", req.URL.Host, httpclient.Cause(err))}
+		return nil, unreachable(fmt.Errorf("no gateway answers at %s; set --admin or SDGATE_ADMIN_LISTEN: %w", req.URL.Host, httpclient.Cause(err)))
+	} else if resp.StatusCode == http.StatusOK {
+		return resp, nil
 	}
 	defer func() { _ = resp.Body.Close() }()
-
 	var refusal admin.Reply
-	switch decoder := json.NewDecoder(resp.Body); {
-	case resp.StatusCode == http.StatusOK && decoder.Decode(&answer) == nil:
-		return answer, nil
-	case decoder.Decode(&refusal) == nil && refusal.Error != "":
-		return answer, errors.New(plain(refusal.Error))
+	if json.NewDecoder(resp.Body).Decode(&refusal) == nil && refusal.Error != "" {
+		return nil, errors.New(plain(refusal.Error))
 	}
-	return answer, unreachableError{fmt.Errorf("%s answers %s, and not as sdgate's admin port does", req.URL.Host, plain(resp.Status))}
+	return nil, notGateway(resp)
+}
+
+func notGateway(resp *http.Response) error {
+	return unreachable(fmt.Errorf("%s answers %s, and not as sdgate's admin port does", resp.Request.URL.Host, plain(resp.Status)))
+}
+
+func call[T admin.Answer](ctx context.Context, c client, method, path string, query url.Values) (answer T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	resp, err := c.send(ctx, method, path, query, nil)
+	if err != nil {
+		return answer, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if json.NewDecoder(resp.Body).Decode(&answer) != nil {
+		return answer, notGateway(resp)
+	}
+	return answer, nil
 }
 
 // act asks for an action on a subscriber or a collection, and prints what came of it.

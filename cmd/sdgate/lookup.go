@@ -25,11 +25,14 @@ func (c lookupCommand) Run(ctx context.Context) error {
 	case c.JSON:
 		printJSON(result)
 	default:
+		for _, s := range result.Stuck {
+			fmt.Println(plain(fmt.Sprintf("a change is stuck on its way into %s, since %s: %s", s.Collection, s.Since.Format(time.RFC3339), s.Reason)))
+		}
 		for _, found := range result.Found {
 			printFound(found)
 		}
 	}
-	if len(result.Found) == 0 {
+	if len(result.Found)+len(result.Stuck) == 0 {
 		return fmt.Errorf("no collection holds %s", plain(c.URI))
 	}
 	return nil
@@ -51,11 +54,6 @@ func printFound(f gateway.Found) {
 		t.row("subscriber", strings.TrimSuffix(s.Name+": "+s.State+": "+s.Reason, ": "))
 	}
 	fmt.Println(t)
-	if f.BodyBase64 != nil {
-		fmt.Printf("%d bytes that are not text; --json has them in Base64\n", len(f.BodyBase64))
-	}
-	for line := range strings.Lines(f.Body) {
-		fmt.Println(plain(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
-	}
+	printBody("", f.State)
 	fmt.Println()
 }

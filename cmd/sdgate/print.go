@@ -12,7 +12,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/sdgate/sdgate/internal/gateway"
+	"github.com/sdgate/sdgate/internal/admin"
+	"github.com/sdgate/sdgate/internal/history"
 )
 
 // plain makes text from a source or a subscriber safe for a terminal.
@@ -39,7 +40,7 @@ func printError(err error) {
 	}
 }
 
-func printJSON[T gateway.Status | gateway.Lookup](value T) {
+func printJSON[T admin.Answer | verifyReport](value T) {
 	data, _ := json.MarshalIndent(value, "", "  ") // it came as JSON
 	for line := range strings.SplitSeq(string(data), "\n") {
 		// JSON leaves some of a terminal's control characters as they are.
@@ -50,6 +51,19 @@ func printJSON[T gateway.Status | gateway.Lookup](value T) {
 			return text
 		}))
 	}
+}
+
+func printLines(prefix, text string) {
+	for line := range strings.Lines(text) {
+		fmt.Println(prefix + plain(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+	}
+}
+
+func printBody(prefix string, s history.State) {
+	if s.BodyBase64 != nil {
+		fmt.Printf("%s%d bytes that are not text; --json has them in Base64\n", prefix, len(s.BodyBase64))
+	}
+	printLines(prefix, s.Body)
 }
 
 // table aligns its cells, and makes them plain.

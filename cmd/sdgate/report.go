@@ -9,6 +9,7 @@ import (
 
 	"github.com/sdgate/sdgate/internal/gateway"
 	"github.com/sdgate/sdgate/poller"
+	"github.com/sdgate/sdgate/pusher"
 )
 
 // maxListed is how many parked or failing resources the table lists for each line.
@@ -26,9 +27,9 @@ type report struct {
 
 func (r *report) render(s gateway.Status) string {
 	r.now, r.notes = s.Time, nil
-	r.note("gateway", s.Error)
+	r.note("gateway", r.since(s.Error, s.FailingSince))
 	for _, problem := range s.Config.Errors {
-		r.note("configuration", problem)
+		r.note("configuration", r.since(problem, s.Config.FailingSince))
 	}
 
 	collections := &table{}
@@ -46,7 +47,11 @@ func (r *report) render(s gateway.Status) string {
 	if !s.Healthy {
 		verdict = "NOT HEALTHY"
 	}
-	sections := []string{fmt.Sprintf("%s, %s\n", verdict, count(len(s.Replicas), "replica")), collections.String(), deliveries.String()}
+	currency := "everyone is up to date"
+	if !s.UpToDate {
+		currency = "NOT up to date"
+	}
+	sections := []string{fmt.Sprintf("%s, %s, %s\n", verdict, count(len(s.Replicas), "replica"), currency), collections.String(), deliveries.String()}
 	if r.notes != nil {
 		sections = append(sections, strings.Join(r.notes, "\n")+"\n")
 	}
@@ -66,6 +71,13 @@ func (r *report) ago(t time.Time) string {
 	return shortDuration(r.now.Sub(t)) + " ago"
 }
 
+func (r *report) since(text string, t time.Time) string {
+	if text == "" || t.IsZero() {
+		return text
+	}
+	return fmt.Sprintf("%s (since %s)", text, t.Format(time.RFC3339))
+}
+
 func (r *report) retrying(text string, at time.Time) string {
 	if text == "" || at.IsZero() {
 		return text
@@ -75,16 +87,16 @@ func (r *report) retrying(text string, at time.Time) string {
 
 func (r *report) collection(t *table, c gateway.CollectionStatus) {
 	heard := c.LastPoll
-	r.note(c.Name, c.Error)
-	r.note(c.Name, r.retrying(c.Snapshot.Error, c.Snapshot.NextRetry))
-	r.note(c.Name, c.Warning)
+	r.note(c.Name, r.since(c.Error, c.FailingSince))
+	r.note(c.Name, r.retrying(r.since(c.Snapshot.Error, c.FailingSince), c.Snapshot.NextRetry))
+	r.note(c.Name, r.since(c.Warning, c.WarningSince))
 	source := cmp.Or(c.Source, "received")
 	if c.Origin == "view" {
 		source = "view of " + source
 		r.note(c.Name, c.Snapshot.Reason)
 	}
 	if last := c.LastResync; last != nil {
-		r.note(c.Name, last.Stopped)
+		r.note(c.Name, r.since(last.Stopped, c.FailingSince))
 		for _, text := range last.Notes[:min(len(last.Notes), maxListed)] {
 			r.note(c.Name, "the last resync notes: "+text)
 		}
@@ -97,7 +109,7 @@ func (r *report) collection(t *table, c gateway.CollectionStatus) {
 		}
 	}
 	for _, f := range c.Failing[:min(len(c.Failing), maxListed)] {
-		r.note(c.Name, r.retrying(f.Resource+" is failing: "+f.Reason, f.NextRetry))
+		r.note(c.Name, r.retrying(r.since(f.Resource+" is failing: "+f.Reason, f.Since), f.NextRetry))
 	}
 	r.noteRest(c.Name, c.FailingCount)
 	t.row(c.Name, stateOf(c), strconv.Itoa(c.Resources), strconv.Itoa(c.FailingCount), strconv.Itoa(c.Unidentified), r.ago(heard), source)
@@ -117,34 +129,47 @@ func stateOf(c gateway.CollectionStatus) string {
 		return fmt.Sprintf("snapshot: %s, %.1f MB", p.Phase, float64(p.Done)/1e6)
 	case p.Phase != "":
 		return "snapshot: " + string(p.Phase)
+	case c.Log.Restore.Held:
+		return "restored"
 	case !c.Healthy:
 		return "failing"
 	case c.RateLimited:
 		return fmt.Sprintf("rate-limited, fetching %d", c.Waiting)
-	case c.Waiting > maxListed && c.Origin == "view":
+	case c.Waiting > 0 && c.Origin == "view":
 		return fmt.Sprintf("filtering %d", c.Waiting)
-	case c.Waiting > maxListed:
+	case c.Waiting > 0:
 		return fmt.Sprintf("fetching %d", c.Waiting)
 	case c.Source != "" && c.LastPoll.IsZero():
 		return "starting"
+	case c.Silent:
+		return "silent"
+	case !c.UpToDate:
+		return "not current"
 	}
 	return "current"
 }
 
 func (r *report) delivery(t *table, d gateway.DeliveryStatus) {
 	name := d.Subscriber + "/" + d.Collection
-	r.note(name, r.retrying(d.Error, d.NextRetry))
+	r.note(name, r.retrying(r.since(d.Error, d.FailingSince), d.NextRetry))
+	if v := d.Verification; v != nil {
+		r.note(name, "verified "+r.ago(v.Finished)+": "+describeVerification(*v))
+	}
 	r.note(name, d.Warning)
 	for _, p := range d.Parked[:min(len(d.Parked), maxListed)] {
-		r.note(name, r.retrying(p.Resource+" is parked: "+p.Reason, p.NextRetry))
+		r.note(name, r.retrying(r.since(p.Resource+" is parked: "+p.Reason, p.Since), p.NextRetry))
 	}
 	r.noteRest(name, d.ParkedCount)
 	for _, p := range d.Suspects[:min(len(d.Suspects), maxListed)] {
-		r.note(name, p.Resource+" is suspected, and can be given up: "+p.Reason)
+		r.note(name, r.since(p.Resource+" is suspected, and can be given up: "+p.Reason, p.Since))
 	}
 	r.noteRest(name, d.SuspectCount)
 
 	state := string(d.State)
+	if d.State == pusher.Current && !d.UpToDate {
+		state = "not current"
+		r.note(name, d.Pending)
+	}
 	if began, known := r.began[name]; d.Backlog == 0 {
 		delete(r.began, name)
 	} else if r.began != nil {

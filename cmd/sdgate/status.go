@@ -12,7 +12,7 @@ import (
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
-var errUnhealthy = errors.New("the gateway is not healthy")
+var errUnhealthy = exitError{code: 1}
 
 type statusCommand struct {
 	client
@@ -25,7 +25,7 @@ func (c statusCommand) Run(ctx context.Context) error {
 		return c.print(ctx, &report{}, "")
 	}
 	between := "\n"
-	if info, err := os.Stdout.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 && !c.JSON {
+	if isTerminal(os.Stdout) && !c.JSON {
 		between = "\x1b[H\x1b[2J"
 	}
 	for r := (&report{began: map[string]int{}}); ; {

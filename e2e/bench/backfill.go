@@ -25,25 +25,30 @@ func backfill(t *trial) ([]figure, error) {
 		return nil, err
 	}
 
-	s := newSubscriber(t, resources)
+	gateway, requests, used, err := g.backfillOne(resources, batch)
+	return []figure{{
+		fmt.Sprintf("Backfill of %d, batches of %d", resources, batch), "a bare ordered consumer",
+		100 * gateway.rate() / bare.rate(), target{atLeast, 50, "%"},
+		fmt.Sprintf("%v against %v; %d requests; %v", gateway, bare, requests, used),
+	}}, err
+}
+
+// backfillOne starts a stopped gateway with one more subscriber, and stops it once that has everything.
+func (g *gateway) backfillOne(resources, batch int) (_ pass, requests int, _ usage, _ error) {
+	s := newSubscriber(g.t, resources)
 	g.subscribers, g.roles = append(g.subscribers, s.url), "pusher"
 	g.batch = fmt.Sprintf("batch: {entries: %d, bytes: 8000000}", batch)
 	if err := g.launch(); err != nil {
-		return nil, err
+		return pass{}, 0, usage{}, err
 	}
 	end, err := g.deliver(firstVersions(resources), s)
 	if err != nil {
-		return nil, err
+		return pass{}, 0, usage{}, err
 	}
 	used, err := g.stop(syscall.SIGTERM)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	gateway := pass{resources - s.inFirst, end.Sub(s.first)}
-	return []figure{{
-		fmt.Sprintf("Backfill of %d, batches of %d", resources, batch), "a bare ordered consumer",
-		100 * gateway.rate() / bare.rate(), target{atLeast, 50, "%"},
-		fmt.Sprintf("%v against %v; %d requests; %v", gateway, bare, s.requests, used),
-	}}, err
+	return pass{resources - s.inFirst, end.Sub(s.first)}, s.requests, used, err
 }
 
 // storeOf returns a stopped gateway that has loaded a snapshot and sent it to one subscriber.

@@ -34,6 +34,7 @@ var rows = []row{
 	{"slow", slowCatchUp},
 	{"fast", fastCatchUp},
 	{"backfill", backfill},
+	{"history", historyCost},
 	{"fanout", fanOut},
 	{"backlog", backlogMemory},
 	{"idle", idleMemory},
@@ -45,6 +46,7 @@ var rows = []row{
 	{"table", largeTable},
 	{"json", jsonBackfill},
 	{"view", largeView},
+	{"verify", verifyCost},
 	{"store", storeSize},
 	{"million", million},
 }

@@ -163,7 +163,7 @@ func TestRefreshKeepsFocusOpenListsAndSelection(t *testing.T) {
 	source, subscriber := world(t)
 	g := rig.Run(t, configuration(source, subscriber))
 	b.open(g.Admin)
-	b.see(".flow", "1 resource ")
+	b.see("main", "1 resource ", "Everyone is up to date")
 	b.press(".foot summary")
 	eval[bool](b, `{ const text = document.querySelector(".verdict p").firstChild; getSelection().setBaseAndExtent(text, 0, text, 12); true }`)
 	b.focus(".foot button")
@@ -210,7 +210,7 @@ func TestPageFollowsAGatewayFromEmptyToCrowdedToGone(t *testing.T) {
 		t.Helper()
 		b.await(fmt.Sprint(want, " subscribers"), func() bool { return b.count(".delivery") == want })
 	}
-	rows(5) // the first few, and the one in trouble
+	rows(4) // the one in trouble, and the first few
 	b.enter("#only-problems", " ")
 	rows(1)
 	b.enter("#only-problems", " ")

@@ -16,6 +16,8 @@ const (
 	InventedDeletion Kind = "invented deletion"
 	InventedValue    Kind = "invented value"
 	Repeated         Kind = "resource twice in a batch"
+	FalseClaim       Kind = "acceptance that never was"
+	Unrecorded       Kind = "state that the history lacks"
 )
 
 // Violation is a broken promise.
@@ -35,11 +37,12 @@ type Verdict struct {
 	Changes, Deletions int // at the sources; a deletion is a change too
 	Applied            int // entries, at the subscribers
 	Late               int // of those, states that were applied after a newer one
+	Claims             int // acceptances, in the gateway's history
 }
 
 // Check judges the history as if it had ended. Each subscriber should hold every resource.
 func (h *History) Check(subscribers ...string) Verdict {
-	j := judge{source: map[string][]string{}, copies: map[place]replica{}}
+	j := judge{source: map[string][]string{}, copies: map[place]replica{}, accepted: map[acceptance]int{}}
 	for _, e := range h.soFar() {
 		if e.subscriber == "" {
 			j.change(e.states[0])
@@ -50,6 +53,9 @@ func (h *History) Check(subscribers ...string) Verdict {
 	for _, resource := range slices.Sorted(maps.Keys(j.source)) {
 		for _, subscriber := range subscribers {
 			j.compare(place{subscriber, resource})
+			if claims, asked := h.claims[resource]; asked {
+				j.audit(place{subscriber, resource}, claims)
+			}
 		}
 	}
 	return j.Verdict
@@ -57,8 +63,14 @@ func (h *History) Check(subscribers ...string) Verdict {
 
 type judge struct {
 	Verdict
-	source map[string][]string // each resource's values so far; a version is an index
-	copies map[place]replica
+	source   map[string][]string // each resource's values so far; a version is an index
+	copies   map[place]replica
+	accepted map[acceptance]int
+}
+
+type acceptance struct {
+	place
+	value string
 }
 
 type place struct{ subscriber, resource string }
@@ -100,6 +112,9 @@ func (j *judge) push(e event) {
 			continue
 		}
 		j.Applied++
+		if !e.refused {
+			j.accepted[acceptance{p, s.Value}]++
+		}
 		if version >= 0 && version < held.newest {
 			j.Late++
 		}
@@ -124,6 +139,25 @@ func (j *judge) compare(p place) {
 		j.report(OlderLeft, p, "holds %s after %s", describe(held.value), describe(values[held.newest]))
 	default:
 		j.report(LostChange, p, "holds %s, and the source %s", describe(held.value), describe(want))
+	}
+}
+
+// audit holds the gateway's history against the subscriber's. A subscriber that was never sent a
+// resource ends with no state of it.
+func (j *judge) audit(p place, claims []Claim) {
+	held, wasSent := j.copies[p]
+	for _, claim := range claims {
+		if claim.Subscriber != p.subscriber {
+			continue
+		}
+		j.Claims++
+		j.accepted[acceptance{p, claim.Value}]--
+		if j.accepted[acceptance{p, claim.Value}] < 0 {
+			j.report(FalseClaim, p, "it did not accept %s so often", describe(claim.Value))
+		}
+	}
+	if wasSent && !slices.Contains(claims, Claim{p.subscriber, held.value}) {
+		j.report(Unrecorded, p, "it ends with %s", describe(held.value))
 	}
 }
 

@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,5 +82,34 @@ func TestCheckerSaysWhereAndCounts(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestCheckHoldsClaimsAgainstWhatWasAccepted(t *testing.T) {
+	for name, c := range map[string]struct {
+		claims []Claim
+		want   []Kind
+	}{
+		"all true":             {[]Claim{{"s", "1"}, {"s", "3"}}, nil},
+		"an earlier one lacks": {[]Claim{{"s", "3"}}, nil},
+		"the last one lacks":   {[]Claim{{"s", "1"}}, []Kind{Unrecorded}},
+		"a refused one":        {[]Claim{{"s", "2"}, {"s", "3"}}, []Kind{FalseClaim}},
+		"one twice":            {[]Claim{{"s", "3"}, {"s", "3"}}, []Kind{FalseClaim}},
+	} {
+		var h History
+		for _, value := range []string{"1", "2", "3"} {
+			h.Changed(State{"r", value})
+		}
+		h.Pushed("s", []State{{"r", "1"}}, 1)
+		h.Refused("s", []State{{"r", "2"}}, 1)
+		h.Pushed("s", []State{{"r", "3"}}, 1)
+		h.Claimed("r", c.claims)
+		var got []Kind
+		for _, v := range h.Check("s").Violations {
+			got = append(got, v.Kind)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
 	}
 }

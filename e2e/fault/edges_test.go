@@ -142,7 +142,11 @@ func newSubscriber(t *testing.T, name string, history *History) *subscriber {
 		for _, e := range b.Entries {
 			states = append(states, State{e.Resource, e.Value})
 		}
-		history.Pushed(name, states, applied)
+		if response.Status == 0 {
+			history.Pushed(name, states, applied)
+		} else {
+			history.Refused(name, states, applied)
+		}
 		for _, state := range states[:applied] {
 			s.applied.Store(state, true)
 		}

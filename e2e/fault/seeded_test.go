@@ -36,8 +36,8 @@ func TestPromisesHoldUnderSeededFaults(t *testing.T) {
 			stop()
 
 			v := w.verdict()
-			t.Logf("%d faults, %d changes (%d deletions), %d entries applied (%d late), %d violations",
-				dealt, v.Changes, v.Deletions, v.Applied, v.Late, len(v.Violations))
+			t.Logf("%d faults, %d changes (%d deletions), %d entries applied (%d late), %d acceptances claimed, %d violations",
+				dealt, v.Changes, v.Deletions, v.Applied, v.Late, v.Claims, len(v.Violations))
 			for _, violation := range v.Violations[:min(len(v.Violations), 20)] {
 				t.Error(violation)
 			}

@@ -4,14 +4,20 @@ package fault
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/sdgate/sdgate/e2e/rig"
+	"github.com/sdgate/sdgate/internal/gateway"
+	"github.com/sdgate/sdgate/internal/receipt"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -20,7 +26,7 @@ const leaseTTL = 2 * time.Second
 // The overlap is short, or it would hide a cursor that runs ahead.
 const worldConfig = `
 collections:
-  plain: {poll: {url: %q, interval: 200ms, overlap: 0s, timeout: 5s}}
+  plain: {poll: {url: %q, interval: 200ms, overlap: 0s, timeout: 5s}, history: 1h}
   paged: {poll: {url: %q, interval: 300ms, overlap: 1s, timeout: 5s}}
 subscribers:
   small: {url: %q, collections: ["*"], timeout: 8s, batch: {entries: 10}}
@@ -114,6 +120,7 @@ func (w *world) verdict() Verdict {
 	}
 	if len(check().Violations) == 0 {
 		w.gateways[0].Await("a status with nothing to report", isCalm)
+		w.readClaims()
 	}
 	for _, g := range w.gateways {
 		g.Stop()
@@ -121,9 +128,35 @@ func (w *world) verdict() Verdict {
 	return check()
 }
 
+// readClaims asks what sdgate says that it has sent of the first source, whose collection has a history.
+func (w *world) readClaims() {
+	for _, resource := range w.history.Resources() {
+		if !strings.HasPrefix(resource, "http://example.org/0/") {
+			continue
+		}
+		var answer gateway.History
+		sdtest.Eventually(w.t, "the history of "+resource, func() bool {
+			code, body := w.gateways[0].Get("/api/v1/history?uri=" + url.QueryEscape(resource))
+			return code == http.StatusOK && json.Unmarshal([]byte(body), &answer) == nil
+		})
+		var claims []Claim
+		for _, timeline := range answer.Timelines {
+			for _, r := range timeline.States {
+				value, _ := sdtest.Value(r.MediaType, []byte(r.Body))
+				for _, e := range r.Deliveries {
+					if e.Outcome == receipt.Accepted {
+						claims = append(claims, Claim{e.Subscriber, value})
+					}
+				}
+			}
+		}
+		w.history.Claimed(resource, claims)
+	}
+}
+
 // isCalm also rules out a warning of a lost log, since none of these faults loses one.
 func isCalm(s rig.Status) bool {
-	calm := s.Healthy
+	calm := s.Healthy && s.UpToDate
 	for _, c := range s.Collections {
 		calm = calm && c.Waiting == 0 && c.Warning == ""
 	}

@@ -26,9 +26,14 @@ type Kind struct {
 
 // The stores. Oxigraph's program is a Python that has pyoxigraph.
 var (
-	Virtuoso = Kind{"Virtuoso", "virtuoso-t", virtuosoCommand}
+	Virtuoso = CappedVirtuoso(1_000_000)
 	Oxigraph = Kind{"Oxigraph", "python-oxigraph", oxigraphCommand}
 )
+
+// CappedVirtuoso cuts every result off after so many rows. As it is packaged, that is 10,000.
+func CappedVirtuoso(rows int) Kind {
+	return Kind{"Virtuoso", "virtuoso-t", func(s *Store, dir string) ([]string, error) { return virtuosoCommand(s, dir, rows) }}
+}
 
 const virtuosoINI = `[Database]
 DatabaseFile = store.db
@@ -40,15 +45,15 @@ NumberOfBuffers = 40000
 ServerPort = %s
 ServerThreads = 10
 [SPARQL]
-ResultSetMaxRows = 1000000
+ResultSetMaxRows = %d
 `
 
 // virtuosoCommand logs in as a new database's administrator, who is dba with the password dba.
-func virtuosoCommand(s *Store, dir string) ([]string, error) {
+func virtuosoCommand(s *Store, dir string, rows int) ([]string, error) {
 	web, err1 := FreeAddress()
 	sql, err2 := FreeAddress()
 	s.UpdateURL, s.QueryURL, s.SQLAddress, s.User, s.Password = "http://"+web+"/sparql-auth", "http://"+web+"/sparql", sql, "dba", "dba"
-	err := os.WriteFile(filepath.Join(dir, "virtuoso.ini"), fmt.Appendf(nil, virtuosoINI, sql, web), 0o600)
+	err := os.WriteFile(filepath.Join(dir, "virtuoso.ini"), fmt.Appendf(nil, virtuosoINI, sql, web, rows), 0o600)
 	s.online = "Server online at " + sql
 	return []string{"+foreground", "+configfile", "virtuoso.ini"}, errors.Join(err1, err2, err)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
@@ -69,16 +68,7 @@ func addActions(mux *http.ServeMux, op *gateway.Operator, env config.Env) {
 		return "removed the log of %s, and all that referred to it", op.RemoveCollection(ctx, name)
 	})
 
-	mux.HandleFunc("GET /api/v1/lookup", authorize(env, func(w http.ResponseWriter, r *http.Request) {
-		uri := strings.Trim(r.URL.Query().Get("uri"), " \t\r\n")
-		if uri == "" {
-			writeError(w, fmt.Errorf("%w: uri is required", errBadRequest))
-		} else if found, err := op.Lookup(r.Context(), uri); err != nil {
-			writeError(w, err)
-		} else {
-			writeJSON(w, http.StatusOK, found)
-		}
-	}))
+	mux.HandleFunc("POST /api/v1/subscribers/{name}/verify", authorize(env, verifyHandler(op)))
 }
 
 func writeError(w http.ResponseWriter, err error) {
@@ -92,25 +82,4 @@ func writeError(w http.ResponseWriter, err error) {
 		status = http.StatusConflict
 	}
 	writeJSON(w, status, Reply{Error: err.Error()})
-}
-
-// parseSince reads a time, a day in UTC, or how long ago. Nothing is the zero time.
-func parseSince(text string, now time.Time) (since time.Time, err error) {
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return since, nil
-	}
-	if ago, err := time.ParseDuration(strings.ToLower(text)); err == nil {
-		return now.Add(-ago.Abs()), nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04Z07:00", time.DateOnly} {
-		since, err = time.Parse(layout, strings.ToUpper(text))
-		if err != nil {
-			continue
-		} else if since.After(now) {
-			return since, fmt.Errorf("%w: since is in the future, so nothing would be sent; check its zone", errBadRequest)
-		}
-		return since, nil
-	}
-	return since, fmt.Errorf("%w: since is %.50q; give a time with its zone (2024-05-17T12:00:00Z), a day (2024-05-17), or how long ago (90m)", errBadRequest, text)
 }

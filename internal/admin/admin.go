@@ -28,14 +28,24 @@ func Handler(g *gateway.Gateway, env config.Env, version string) http.Handler {
 	})
 	mux.Handle("GET /metrics", metricsHandler(g, version))
 	addActions(mux, g.Operator(), env)
+	addReads(mux, g.Operator(), env)
 	addPage(mux)
 	return mux
 }
 
-func writeJSON[T Reply | gateway.Status | gateway.Lookup](w http.ResponseWriter, status int, value T) {
-	w.Header().Set("Content-Type", "application/json")
+// Answer is what a route may answer as one document of JSON.
+type Answer interface {
+	Reply | gateway.Status | gateway.Lookup | gateway.History
+}
+
+func setHeaders(w http.ResponseWriter, mediaType string) {
+	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+}
+
+func writeJSON[T Answer](w http.ResponseWriter, status int, value T) {
+	setHeaders(w, "application/json")
 	w.WriteHeader(status)
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

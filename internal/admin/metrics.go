@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/sdgate/sdgate/internal/gateway"
 	"github.com/sdgate/sdgate/pusher"
+	"github.com/sdgate/sdgate/state"
 )
 
 // scrapeTimeout is how long a scrape waits for NATS to count a backlog, before it makes
@@ -42,6 +44,10 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	m.flag("ready", "Whether this replica has started and can reach NATS.", s.Error == "")
 	m.gauge("config_errors", "Problems in the configuration as it was last read.", float64(len(s.Config.Errors)))
 	m.timestamp("config_last_load", "When the configuration was last read.", s.Config.Loaded)
+	if s.Disk.Size > 0 {
+		m.gauge("disk_size_bytes", "The size of the disk that SDGATE_DATA_DIR is on.", float64(s.Disk.Size))
+		m.gauge("disk_free_bytes", "What may yet be written to it.", float64(s.Disk.Free))
+	}
 	for _, collection := range s.Collections {
 		series{out, prometheus.Labels{"collection": collection.Name}}.collection(collection)
 	}
@@ -64,6 +70,7 @@ func (m series) collection(c gateway.CollectionStatus) {
 	}
 	m.flag("collection_healthy", "Whether the collection comes in without failure.", c.Healthy)
 	m.flag("collection_incomplete", "Whether the status warns that the collection may lack changes.", c.Warning != "")
+	m.timestamp("collection_last_damage", "When the log last recorded that it had lost something.", c.Log.Damaged)
 	m.gauge("collection_resources", "Resources in the log that are not deleted.", float64(c.Resources))
 	m.counter("collection_changes", "Changes appended to the log.", c.Logged)
 	if last := c.LastResync; last != nil {
@@ -101,6 +108,10 @@ func (m series) delivery(d gateway.DeliveryStatus, now time.Time) {
 	m.counter("delivery_changes", "Changes that the subscriber accepted.", d.Delivered)
 	m.counter("delivery_requests", "Requests to the subscriber.", d.Requests)
 	m.counter("delivery_failed_requests", "Requests that the subscriber did not accept.", d.Failures)
+	v := cmp.Or(d.Verification, &state.Verification{})
+	m.timestamp("verify_last", "When the subscriber's copy was last compared with the log.", v.Finished)
+	m.gauge("verify_result", "What came of that: 0 for equal, 1 for not equal, 2 for cannot tell, and -1 if there was none.", float64(v.Verdict.ExitCode()))
+	m.gauge("verify_wrong_resources", "Resources that it found missing, different or extra.", float64(v.Missing+v.Different+v.Extra))
 }
 
 func (m series) write(name, help string, kind prometheus.ValueType, value float64) {

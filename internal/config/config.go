@@ -97,6 +97,7 @@ type Subscriber struct {
 	Collections []string `key:"collections,shown" is:"collection"`
 	Format      string   `key:"format,shown" oneOf:"atom json resource sparql"`
 	Graph       string   `key:"graph,shown" is:"iri"`
+	QueryURL    string   `key:"queryUrl,shown" is:"url"`
 	Context     string   `key:"context,shown,json" is:"context"`
 	Rate        string   `key:"rate,shown" is:"rate"`
 	Gzip        bool     `key:"gzip,shown"`
@@ -121,6 +122,8 @@ func (s Subscriber) Check() error {
 		return errors.New(`collections is required; for all of them, write collections: ["*"]`)
 	case s.Graph != "" && s.Format != "sparql" && s.Format != "resource":
 		return errors.New("graph is only for format: sparql or resource")
+	case s.QueryURL != "" && s.Format != "sparql":
+		return errors.New("queryUrl is only for format: sparql")
 	case s.Context != "" && s.Format != "json":
 		return errors.New("context is only for format: json")
 	}
@@ -135,6 +138,22 @@ func (c *Config) CollectionsOf(s Subscriber) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Collections)), func(name string) bool {
 		return !slices.Contains(s.Collections, name) && !slices.Contains(s.Collections, everyCollection)
 	})
+}
+
+// SubscribersOf returns the subscribers that take a collection, sorted.
+func (c *Config) SubscribersOf(collection string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Subscribers)), func(name string) bool {
+		taken := c.Subscribers[name].Collections
+		return !slices.Contains(taken, collection) && !slices.Contains(taken, everyCollection)
+	})
+}
+
+// Lineage returns a collection and, if it is a view, each that it is made from in turn.
+func (c *Config) Lineage(collection string) []string {
+	if view := c.Collections[collection].View; view != nil {
+		return append([]string{collection}, c.Lineage(view.Of)...)
+	}
+	return []string{collection}
 }
 
 // Err returns all the problems as one error, a line each, or nil.

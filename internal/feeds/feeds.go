@@ -5,6 +5,7 @@ package feeds
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -93,6 +94,9 @@ func (s *server) guard(serve func(*request) error) http.HandlerFunc {
 			err = q.keepToEdition()
 		}
 		if err == nil {
+			err = q.refuseRestored()
+		}
+		if err == nil {
 			err = serve(q)
 		}
 		if err != nil {
@@ -101,6 +105,15 @@ func (s *server) guard(serve func(*request) error) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		}
 	}
+}
+
+// refuseRestored refuses later changes too, since a client would never ask for what lies before those.
+func (q *request) refuseRestored() error {
+	restore, err := q.log.Restore(q.ctx)
+	if restore.Held {
+		return errors.New("the collection was restored from a backup, and has not caught up yet")
+	}
+	return err
 }
 
 // relativeLink returns a link to what lies under the request's path.

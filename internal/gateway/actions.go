@@ -8,9 +8,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
@@ -27,6 +29,9 @@ type Operator struct {
 	logger   *slog.Logger
 	current  *current
 	replicas *replicas
+	env      config.Env
+
+	verifying sync.Map // by subscriber
 }
 
 // send gives a command to a job's worker, and reports whether it applied.
@@ -140,7 +145,7 @@ func (o *Operator) sendToOrigin(ctx context.Context, collection string, command 
 }
 
 // Resync has a collection compared with a new snapshot. Only a confirmed one may delete more than maxDelete.
-// A received collection has none to compare with; confirming ends its warning that the log was recreated.
+// A received collection has none to compare with; confirming says that it is whole again after a loss or a restore.
 func (o *Operator) Resync(ctx context.Context, collection string, confirmed bool) (comparing bool, err error) {
 	switch {
 	case !confirmed:

@@ -30,6 +30,7 @@ type Gateway struct {
 	current  *current
 	replicas *replicas
 	workers  *supervisor
+	operator *Operator
 
 	// These belong to Run.
 	reloader reloader
@@ -39,7 +40,7 @@ type Gateway struct {
 
 // New reads the configuration and starts connecting to NATS. Close it after use.
 func New(env config.Env, logger *slog.Logger) (*Gateway, error) {
-	conn, err := connect(env, logger)
+	conn, err := Connect(env, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,8 @@ func New(env config.Env, logger *slog.Logger) (*Gateway, error) {
 		reloader: reloader{Loader: config.NewLoader(env), logger: logger},
 	}
 	g.workers.config = g.current.config
-	g.replicas = &replicas{name: replicaName(), conn: conn, current: g.current, workers: g.workers}
+	g.replicas = &replicas{name: replicaName(), conn: conn, current: g.current, workers: g.workers, failures: &failures{known: map[failureKey]*failure{}}}
+	g.operator = &Operator{conn: conn, logger: logger, current: g.current, replicas: g.replicas, env: env}
 	cfg := g.reloader.Load()
 	g.current.Update(func(k *known) { k.config, k.summary, k.loaded = cfg, cfg.Summary(), time.Now().UTC() })
 	return g, nil
@@ -68,7 +70,7 @@ func (g *Gateway) Close() {
 func (g *Gateway) Ready() error { return g.current.ready() }
 
 // Operator returns what an operator may do.
-func (g *Gateway) Operator() *Operator { return &Operator{g.conn, g.logger, g.current, g.replicas} }
+func (g *Gateway) Operator() *Operator { return g.operator }
 
 // Run works until the context ends, and then lets requests to subscribers finish.
 // It returns an error only if waiting would not help.
@@ -78,9 +80,10 @@ func (g *Gateway) Run(ctx context.Context) error {
 	}
 	nudges, unsubscribe := g.replicas.listen()
 	defer unsubscribe()
-	var retaining sync.WaitGroup
-	retaining.Go(func() { retention{g.conn, g.current, g.logger}.run(ctx) })
-	defer retaining.Wait()
+	var background sync.WaitGroup
+	background.Go(func() { retention{g.conn, g.current, g.logger}.run(ctx) })
+	background.Go(func() { g.watchFailures(ctx) })
+	defer background.Wait()
 	defer g.shutDown()
 
 	reload, renew := time.Tick(reloadEvery), time.Tick(min(g.env.LeaseTTL/5, 2*time.Second))
@@ -135,6 +138,11 @@ func (g *Gateway) openStore(ctx context.Context) (*state.Store, error) {
 	store, err := state.Open(ctx, g.conn)
 	if err != nil {
 		return nil, err
+	}
+	if _, unfinished, err := store.Restoring(ctx); err != nil {
+		return nil, err
+	} else if unfinished {
+		return nil, errors.New("a restore of the store is unfinished; if it is not running, run sdgate restore again")
 	}
 	return store, g.reloader.restore(ctx, store)
 }

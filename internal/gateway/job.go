@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/httpclient"
@@ -23,6 +24,7 @@ type job struct {
 	subscriber      string
 	push            config.Subscriber
 	awaitLoad       bool
+	history         time.Duration
 	sharesGraphWith []string
 }
 
@@ -39,10 +41,10 @@ func jobsOf(cfg *config.Config) map[string]job {
 	}
 	for name, s := range cfg.Subscribers {
 		taken := cfg.CollectionsOf(s)
-		s.Collections = nil
+		s.Collections, s.QueryURL = nil, ""
 		for _, c := range taken {
 			jobs[pushJob(name, c)] = job{
-				role: config.Pusher, collection: c, subscriber: name, push: s, awaitLoad: cfg.Collections[c].Origin() != nil,
+				role: config.Pusher, collection: c, subscriber: name, push: s, awaitLoad: cfg.Collections[c].Origin() != nil, history: cfg.Collections[c].History,
 				sharesGraphWith: slices.DeleteFunc(slices.Clone(writers[graph{s.URL, s.Graph}]), func(other string) bool { return other == c }),
 			}
 		}
@@ -80,6 +82,7 @@ type runner interface {
 	run(ctx, closing context.Context) error
 	// drain starts no further round, and reports whether the one under way needs time to finish.
 	drain() bool
+	Err() error
 	// answer gives the status, and passes on the command if there is one.
 	answer(context.Context, worker.Command) answer
 }
@@ -112,7 +115,7 @@ func (j job) newRunner(env origin.Env, current func() *config.Config, limiter *h
 		URL: client.URL, Client: client.Client, Timeout: s.Timeout, Redact: redact, Pace: pace,
 		Format: pusher.Format(s.Format), Context: s.Context, Graph: s.Graph, SharesGraphWith: j.sharesGraphWith, Gzip: s.Gzip, SigningKeys: s.SigningKeys,
 		MaxEntries: s.Batch.Entries, MaxBytes: s.Batch.Bytes, Wait: s.Batch.Wait,
-		StartNow: s.Start == "now", AwaitLoad: j.awaitLoad, Block: s.OnReject == "block", Paused: s.Paused,
+		StartNow: s.Start == "now", AwaitLoad: j.awaitLoad, Block: s.OnReject == "block", Paused: s.Paused, History: j.history,
 		Edition: func() string {
 			if c, configured := current().Collections[j.collection]; configured {
 				return c.Edition()

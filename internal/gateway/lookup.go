@@ -4,10 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/history"
+	"github.com/sdgate/sdgate/internal/reconcile"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -15,28 +17,22 @@ import (
 type Lookup struct {
 	URI   string  `json:"uri"`
 	Found []Found `json:"found"`
+	Stuck []Stuck `json:"stuck,omitempty"`
 }
 
 // Found is a resource's current fragment in one collection.
 type Found struct {
-	Collection  string              `json:"collection"`
-	Identifiers []bridge.Identifier `json:"identifiers"`
-	Deleted     bool                `json:"deleted"`
-	MediaType   string              `json:"mediaType"`
-	Origin      bridge.Origin       `json:"origin"`
-	Updated     time.Time           `json:"updated,omitzero"` // by the source's clock
-	Logged      time.Time           `json:"logged"`
-	Body        string              `json:"body,omitempty"`
-	BodyBase64  []byte              `json:"bodyBase64,omitempty"` // if it is not text
+	Collection string `json:"collection"`
+	history.State
 
 	Subscribers []Holding `json:"subscribers"`
 }
 
-// Holding says whether a subscriber has a fragment.
-type Holding struct {
-	Name   string `json:"name"`
-	State  string `json:"state"` // delivered, waiting, parked, given up or skipped
-	Reason string `json:"reason,omitempty"`
+// Stuck is a change to a resource that has not come into a collection's log.
+type Stuck struct {
+	Collection string    `json:"collection"`
+	Reason     string    `json:"reason"`
+	Since      time.Time `json:"since,omitzero"`
 }
 
 // Lookup finds a resource by any of its identifiers.
@@ -46,77 +42,94 @@ func (o *Operator) Lookup(ctx context.Context, uri string) (Lookup, error) {
 	if err != nil {
 		return result, err
 	}
-	for _, collection := range slices.Sorted(maps.Keys(cfg.Collections)) {
-		f, err := o.find(ctx, collection, uri)
+	collections, logged := slices.Sorted(maps.Keys(cfg.Collections)), map[string]*bridge.Fragment{}
+	for _, collection := range collections {
+		logged[collection], err = o.find(ctx, collection, uri)
 		if err != nil {
 			return result, err
-		} else if f == nil {
+		}
+		if stuck, err := stuckIn(ctx, store, collection, namesOf(uri, logged[collection])); err != nil {
+			return result, err
+		} else if stuck != nil {
+			result.Stuck = append(result.Stuck, *stuck)
+		}
+	}
+	for _, collection := range collections {
+		f := logged[collection]
+		if f == nil {
 			continue
 		}
-		found := Found{
-			Collection: collection, Identifiers: f.Identifiers, Deleted: f.Deleted, MediaType: f.MediaType,
-			Origin: f.Origin, Updated: f.Updated, Logged: f.Position.Logged, BodyBase64: f.Body, Subscribers: []Holding{},
-		}
-		if utf8.Valid(f.Body) {
-			found.Body, found.BodyBase64 = string(f.Body), nil
-		}
-		for _, name := range slices.Sorted(maps.Keys(cfg.Subscribers)) {
-			if slices.Contains(cfg.CollectionsOf(cfg.Subscribers[name]), collection) {
-				h, err := holding(ctx, store, name, collection, f)
-				if err != nil {
-					return result, err
-				}
-				found.Subscribers = append(found.Subscribers, h)
+		found := Found{collection, history.StateOf(f), []Holding{}}
+		isStuck := slices.ContainsFunc(result.Stuck, func(s Stuck) bool { return slices.Contains(cfg.Lineage(collection), s.Collection) })
+		for _, name := range cfg.SubscribersOf(collection) {
+			p, err := progressOf(ctx, store, name, collection)
+			if err != nil {
+				return result, err
 			}
+			h := p.holding(f)
+			if h.State == delivered && isStuck {
+				h.State, h.Reason = "out of date", "it has this state, but a later change is stuck on its way in"
+			}
+			found.Subscribers = append(found.Subscribers, h)
 		}
 		result.Found = append(result.Found, found)
 	}
 	return result, nil
 }
 
-func (o *Operator) find(ctx context.Context, collection, uri string) (*bridge.Fragment, error) {
+// identifiersOf returns what a URI may stand for. The first also finds a topic by its subject or item identifier.
+func identifiersOf(uri string) []bridge.Identifier {
+	return []bridge.Identifier{{Kind: bridge.Resource, IRI: uri}, {Kind: bridge.SubjectLocator, IRI: uri}}
+}
+
+func (o *Operator) find(ctx context.Context, collection, uri string) (f *bridge.Fragment, err error) {
 	log, err := o.conn.Log(ctx, collection)
+	for _, id := range identifiersOf(uri) {
+		if f == nil && err == nil {
+			f, err = log.Find(ctx, id)
+		}
+	}
+	return f, err
+}
+
+func namesOf(uri string, logged *bridge.Fragment) map[string]bool {
+	names := map[string]bool{uri: true}
+	if logged != nil {
+		for _, id := range logged.Identifiers {
+			names[id.IRI] = true
+		}
+	}
+	return names
+}
+
+// stuckIn looks among the fragments that cannot be fetched, and among what a view, a snapshot or an
+// export has left out. It returns nil if none has one of the names.
+func stuckIn(ctx context.Context, store *state.Store, collection string, names map[string]bool) (*Stuck, error) {
+	failing, err := store.Failing(ctx, collection)
 	if err != nil {
 		return nil, err
 	}
-	f, err := log.Find(ctx, bridge.Identifier{Kind: bridge.Resource, IRI: uri})
-	if f != nil || err != nil {
-		return f, err
+	for _, f := range failing {
+		for _, link := range f.Links {
+			if slices.ContainsFunc(link.Identifiers, func(id bridge.Identifier) bool { return names[id.IRI] }) {
+				return &Stuck{collection, f.Reason, f.Since}, nil
+			}
+		}
 	}
-	return log.Find(ctx, bridge.Identifier{Kind: bridge.SubjectLocator, IRI: uri})
-}
-
-func holding(ctx context.Context, store *state.Store, subscriber, collection string, f *bridge.Fragment) (Holding, error) {
-	at := f.Position
-	c, err := store.Checkpoint(ctx, subscriber, collection)
-	switch {
-	case err != nil:
-		return Holding{}, err
-	case c.AwaitsLoad || at.Sequence <= c.Skipped:
-		return Holding{subscriber, "skipped", "it was logged before the subscriber started, with start: now"}, nil
-	case f.Deleted && (c.AwaitsEdition || at.Sequence <= c.Joined):
-		return Holding{subscriber, "skipped", "it had left the view before the subscriber started"}, nil
-	}
-	parked, err := store.Parked(ctx, subscriber, collection)
+	cursor, err := store.Cursor(ctx, collection)
 	if err != nil {
-		return Holding{}, err
+		return nil, err
 	}
-	givenUp, err := store.GivenUp(ctx, subscriber, collection)
-	if err != nil {
-		return Holding{}, err
+	if view := cursor.View; view != nil {
+		if i := slices.IndexFunc(view.LeftOut, func(l state.LeftOut) bool { return names[l.Resource] }); i >= 0 {
+			return &Stuck{collection, view.LeftOut[i].Reason, view.LeftOut[i].Since}, nil
+		}
 	}
-	// A log that was rolled back uses its sequences again, and one append may share a time.
-	same := func(p *state.Parked) bool {
-		return p.Position.Sequence == at.Sequence && p.Position.Logged.Equal(at.Logged)
+	last, err := store.Resync(ctx, collection)
+	for _, note := range last.Notes {
+		if resource, reason, _ := strings.Cut(note, ": "); names[resource] && strings.HasPrefix(reason, reconcile.LeftOut) {
+			return &Stuck{collection, reason, last.Finished}, nil
+		}
 	}
-	if i := slices.IndexFunc(parked, same); i >= 0 {
-		return Holding{subscriber, "parked", parked[i].Reason}, nil
-	}
-	if i := slices.IndexFunc(givenUp, same); i >= 0 {
-		return Holding{subscriber, "given up", givenUp[i].Reason}, nil
-	}
-	if c.Position.Log != at.Log || c.Position.Sequence < at.Sequence {
-		return Holding{Name: subscriber, State: "waiting"}, nil
-	}
-	return Holding{Name: subscriber, State: "delivered"}, nil
+	return nil, err
 }

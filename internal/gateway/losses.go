@@ -13,20 +13,22 @@ import (
 // stand until an action ends them. The workers see that when they next read their records.
 
 func clearRebuilt(ctx context.Context, store *state.Store, subscriber, collection string) error {
-	for {
-		c, err := store.Checkpoint(ctx, subscriber, collection)
-		if err != nil || c.Rebuilt.IsZero() && c.Missed.IsZero() && c.Overlap == "" {
-			return err
-		}
-		c.Rebuilt, c.Missed, c.Overlap = time.Time{}, time.Time{}, ""
-		if err := store.SaveCheckpoint(ctx, subscriber, collection, c); !errors.Is(err, bridge.ErrConflict) {
-			return err
-		}
-	}
+	return store.EditCheckpoint(ctx, subscriber, collection, func(c *state.Checkpoint) bool {
+		before := *c
+		c.Rebuilt, c.Missed, c.WentBack, c.Overlap = time.Time{}, time.Time{}, time.Time{}, ""
+		return *c != before
+	})
 }
 
 func (o *Operator) clearIncomplete(ctx context.Context, collection string) error {
 	store, err := o.current.readyStore()
+	if err != nil {
+		return err
+	}
+	log, err := o.conn.Log(ctx, collection)
+	if err == nil {
+		err = log.Release(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/sdgate/sdgate/internal/config"
 )
 
-func connect(env config.Env, logger *slog.Logger) (*bridge.Conn, error) {
+// Connect embeds the NATS that the environment describes, or starts connecting to it.
+func Connect(env config.Env, logger *slog.Logger) (*bridge.Conn, error) {
 	n := env.NATS
 	options := bridge.Options{URL: n.URL, Replicas: n.Replicas, Domain: n.Domain, MaxBytes: n.MaxBytes, Dir: env.DataDir, MaxPayload: n.MaxPayload, Logger: logger}
 	if n.URL == "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/receipt"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -28,6 +29,9 @@ func (o *Operator) RemoveCollection(ctx context.Context, name string) error {
 	inUse := func(job string) bool { return strings.HasSuffix(job, "/"+name) }
 	return o.remove("collection", name, configured, inUse, func(store *state.Store) (bool, error) {
 		hadRecords, err := store.RemoveCollection(ctx, name)
+		if err == nil {
+			err = receipt.Remove(ctx, o.conn, name)
+		}
 		if err != nil {
 			return false, err
 		}

@@ -45,14 +45,19 @@ type answer struct {
 	Poll    *poller.Status   `json:"poll,omitempty"`
 	Push    *pusher.Status   `json:"push,omitempty"`
 	Receive *receiver.Status `json:"receive,omitempty"`
+
+	FailingSince time.Time `json:"failingSince,omitzero"`
+	WarningSince time.Time `json:"warningSince,omitzero"`
+	Silent       bool      `json:"silent,omitempty"` // by the clock of the replica that polls
 }
 
 // replicas is this replica's line to all of them, itself included.
 type replicas struct {
-	name    string
-	conn    *bridge.Conn
-	current *current
-	workers *supervisor
+	name     string
+	conn     *bridge.Conn
+	current  *current
+	workers  *supervisor
+	failures *failures
 }
 
 // replicaName is new at every start, and fit for a subject.
@@ -151,8 +156,11 @@ func (r *replicas) askOnlyThis(ctx context.Context, replica string, q question) 
 func (r *replicas) answer(ctx context.Context, q question) (a answer) {
 	if w := r.workers.get(q.Job); w != nil {
 		a = w.answer(ctx, q.Command)
+		r.failures.date(&a, w.job.subscriber, w.job.collection)
+		a.Silent = a.Poll != nil && !a.Poll.LastPoll.IsZero() && time.Since(a.Poll.LastPoll) > w.job.origin.MaxSilence()
 	} else if public := r.current.Get().public; public != nil {
 		a.Receive = public.receiver.Status(q.Received)
+		r.failures.date(&a, "", q.Received)
 	}
 	a.Replica = r.name
 	// Whatever waits for the log says nothing by itself.

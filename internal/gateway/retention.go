@@ -9,6 +9,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/receipt"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/state"
 )
@@ -62,6 +63,11 @@ func (r retention) apply(ctx context.Context, k known, collection string) error 
 	if err != nil {
 		return err
 	}
+	if c.History > 0 {
+		if _, err := receipt.Open(ctx, r.conn, collection, c.History); err != nil {
+			return err
+		}
+	}
 	// A subscriber whose definition is broken may be one that needs a deletion.
 	if err := log.SetHistory(ctx, c.History); err != nil || c.Deletions == 0 || len(k.config.Problems) > 0 {
 		return err
@@ -70,15 +76,12 @@ func (r retention) apply(ctx context.Context, k known, collection string) error 
 	if err != nil {
 		return err
 	}
-	for name, s := range k.config.Subscribers {
-		if !slices.Contains(k.config.CollectionsOf(s), collection) {
-			continue
-		}
-		delivered, err := deliveredThrough(ctx, k.store, name, collection, log.ID())
+	for _, name := range k.config.SubscribersOf(collection) {
+		passed, err := deliveredThrough(ctx, k.store, name, collection, log.ID())
 		if err != nil {
 			return err
 		}
-		through.Sequence = min(through.Sequence, delivered)
+		through.Sequence = min(through.Sequence, passed)
 	}
 	for name, other := range k.config.Collections {
 		if other.View == nil || other.View.Of != collection {

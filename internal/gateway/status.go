@@ -5,11 +5,13 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/disk"
 	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/poller"
@@ -20,10 +22,14 @@ import (
 // Status is how the whole gateway is doing, as one replica sees it. It holds no secret.
 type Status struct {
 	Healthy  bool      `json:"healthy"`
+	UpToDate bool      `json:"upToDate"` // every collection and every delivery is
 	Time     time.Time `json:"time"`
 	Replica  string    `json:"replica"`
 	Replicas []string  `json:"replicas"`
 	Error    string    `json:"error,omitempty"` // why this replica is not ready
+
+	FailingSince time.Time  `json:"failingSince,omitzero"`
+	Disk         disk.Space `json:"disk,omitzero"` // of this replica's SDGATE_DATA_DIR
 
 	Collections []CollectionStatus `json:"collections"`
 	Deliveries  []DeliveryStatus   `json:"deliveries"`
@@ -39,8 +45,13 @@ type CollectionStatus struct {
 	Healthy bool   `json:"healthy"`
 	Replica string `json:"replica,omitempty"`
 	Error   string `json:"error,omitempty"`
+	Currency
 	poller.Status
-	Pushes *Pushes `json:"pushes,omitempty"` // if it is received
+
+	FailingSince time.Time `json:"failingSince,omitzero"` // for an error, a failed snapshot or a stopped resync
+	WarningSince time.Time `json:"warningSince,omitzero"`
+	Silent       bool      `json:"silent,omitempty"` // the source has not answered for longer than it should
+	Pushes       *Pushes   `json:"pushes,omitempty"` // if it is received
 }
 
 // Pushes sums up what all replicas have been sent for a collection since they started.
@@ -50,6 +61,8 @@ type Pushes struct {
 	Refused      int              `json:"refused"`
 	LastAccepted time.Time        `json:"lastAccepted,omitzero"`
 	LastRefusal  receiver.Refusal `json:"lastRefusal,omitzero"`
+
+	unheard int // replicas
 }
 
 // DeliveryStatus is how one collection goes out to one subscriber.
@@ -60,7 +73,10 @@ type DeliveryStatus struct {
 	Healthy    bool   `json:"healthy"`
 	Replica    string `json:"replica,omitempty"`
 	Error      string `json:"error,omitempty"` // the present one
+	Currency
 	pusher.Status
+
+	FailingSince time.Time `json:"failingSince,omitzero"`
 }
 
 // ConfigStatus is the configuration in force on the replica that answers.
@@ -68,6 +84,8 @@ type ConfigStatus struct {
 	Loaded time.Time `json:"loaded"`
 	Errors []string  `json:"errors,omitempty"`
 	config.Summary
+
+	FailingSince time.Time `json:"failingSince,omitzero"`
 }
 
 // Status asks every worker, wherever it runs.
@@ -83,6 +101,8 @@ func (g *Gateway) status(ctx context.Context, ask asker) Status {
 	k := g.current.Get()
 	s := Status{Time: time.Now().UTC(), Replica: g.replicas.name, Error: textOf(g.Ready()), Config: ConfigStatus{Loaded: k.loaded, Summary: k.summary}}
 	s.Replicas = append([]string{}, k.share.Replicas...)
+	s.Disk, s.Config.FailingSince = disk.Of(g.env.DataDir), g.replicas.failures.dateConfig(k.config)
+	s.FailingSince = g.current.nats.Since()
 	s.describe(k.config)
 
 	var asking errgroup.Group
@@ -99,6 +119,7 @@ func (g *Gateway) status(ctx context.Context, ask asker) Status {
 	s.Healthy = s.Error == "" && len(s.Config.Errors) == 0 &&
 		!slices.ContainsFunc(s.Collections, func(c CollectionStatus) bool { return !c.Healthy }) &&
 		!slices.ContainsFunc(s.Deliveries, func(d DeliveryStatus) bool { return !d.Healthy })
+	s.judgeCurrency(k.config)
 	return s
 }
 
@@ -125,14 +146,14 @@ func (s *Status) describe(cfg *config.Config) {
 
 // inheritWarnings has each view lack whatever its base may lack.
 func (s *Status) inheritWarnings(cfg *config.Config) {
-	own := map[string]string{}
+	own := map[string]CollectionStatus{}
 	for _, c := range s.Collections {
-		own[c.Name] = c.Warning
+		own[c.Name] = c
 	}
 	for i, c := range s.Collections {
-		for view := cfg.Collections[c.Name].View; view != nil; view = cfg.Collections[view.Of].View {
-			if warning := own[view.Of]; warning != "" {
-				s.Collections[i].Warning = "it is made from " + view.Of + ", which warns: " + warning
+		for _, from := range cfg.Lineage(c.Name)[1:] {
+			if base := own[from]; base.Warning != "" {
+				s.Collections[i].Warning, s.Collections[i].WarningSince = "it is made from "+from+", which warns: "+base.Warning, base.WarningSince
 			}
 		}
 	}
@@ -144,10 +165,11 @@ func (c *CollectionStatus) fill(ctx context.Context, ask asker, share state.Shar
 		return
 	}
 	a := ask.holder(ctx, share, question{Job: originJob(c.Name)})
-	c.Replica, c.Error = a.Replica, a.Error
+	c.Replica, c.Error, c.FailingSince, c.WarningSince, c.Silent = a.Replica, a.Error, a.FailingSince, a.WarningSince, a.Silent
 	if a.Poll != nil {
 		c.Status = *a.Poll
 	}
+	c.warnOfRestore("its restored states are held back until it has caught up with " + c.Source)
 	// What a snapshot leaves out may still come by the feed, but a dump has no other way.
 	last := cmp.Or(c.LastResync, &state.Resync{})
 	c.Healthy = c.Error == "" && c.FailingCount == 0 && c.Snapshot.Error == "" && last.Stopped == "" && (last.LeftOut == 0 || c.Origin == "poll")
@@ -158,9 +180,17 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 	c.Pushes = &Pushes{}
 	p := c.Pushes
 	for _, replica := range replicas {
-		r := ask(ctx, replica, question{Received: c.Name}).Receive
+		a := ask(ctx, replica, question{Received: c.Name})
+		r := a.Receive
 		if r == nil {
+			if a.Error != "" {
+				p.unheard++
+			}
 			continue
+		}
+		c.FailingSince, c.WarningSince = cmp.Or(c.FailingSince, a.FailingSince), cmp.Or(c.WarningSince, a.WarningSince)
+		if r.Log.Last >= c.Log.Last {
+			c.Log = r.Log
 		}
 		p.Servers++
 		c.Resources, c.Logged = max(c.Resources, r.Resources), c.Logged+r.Logged
@@ -183,12 +213,20 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 	if p.Servers == 0 {
 		c.Error = "no replica receives it; if this lasts, check SDGATE_ROLES and NATS"
 	}
+	c.warnOfRestore("its restored states are held back; have its senders push all that has changed since, and then run sdgate resync " + c.Name + " --confirm")
 	c.Healthy = c.Error == "" && c.Warning == ""
+}
+
+func (c *CollectionStatus) warnOfRestore(advice string) {
+	if r := c.Log.Restore; r.Held {
+		c.Warning = strings.TrimSuffix("it was restored from a backup of "+r.Taken.Format(time.RFC3339)+", and "+advice+"; "+c.Warning, "; ")
+		c.WarningSince = r.At.Logged
+	}
 }
 
 func (d *DeliveryStatus) fill(ctx context.Context, ask asker, share state.Share) {
 	a := ask.holder(ctx, share, question{Job: pushJob(d.Subscriber, d.Collection)})
-	d.Replica, d.Error = a.Replica, a.Error
+	d.Replica, d.Error, d.FailingSince = a.Replica, a.Error, a.FailingSince
 	if a.Push != nil {
 		d.Status = *a.Push
 	}

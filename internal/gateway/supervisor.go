@@ -22,7 +22,7 @@ const (
 	stopGrace = 20 * time.Second
 )
 
-// supervisor starts and stops this replica's workers. Only get may be called from other
+// supervisor starts and stops this replica's workers. Only get and all may be called from other
 // goroutines than Run's.
 type supervisor struct {
 	exits  chan *running // each must be passed to forget
@@ -30,6 +30,7 @@ type supervisor struct {
 
 	mu      sync.Mutex
 	running map[string]*running
+	starts  int
 }
 
 // running is a job's worker, with its goroutine.
@@ -47,6 +48,13 @@ func (s *supervisor) get(name string) *running {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.running[name]
+}
+
+// all also returns how many workers have been started so far.
+func (s *supervisor) all() (workers []*running, starts int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.running)), s.starts
 }
 
 func (s *supervisor) names() []string { return slices.Collect(maps.Keys(s.running)) }
@@ -93,6 +101,7 @@ func (s *supervisor) start(name string, j job, env origin.Env) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running[name] = w
+	s.starts++
 	return nil
 }
 

@@ -18,6 +18,8 @@ type Origin interface {
 	// Source says where the data comes from. It is shown in the status, so it holds no secret,
 	// and is not empty.
 	Source() string
+	// MaxSilence is how old the last good look at the source may be, while the log counts as up to date.
+	MaxSilence() time.Duration
 	// Probe looks at the source and changes nothing. Its Env has only the limits and the settings.
 	Probe(context.Context, Env) ([]Finding, error)
 	// NewWorker is called on the replica that holds the collection's lease, and again
@@ -49,3 +51,9 @@ type Env struct {
 
 // Finding is one line of what a probe reports.
 type Finding struct{ Label, Text string }
+
+// Silence returns the MaxSilence of a source that is asked at an interval. Its answer may take as
+// long again, but no more than the timeout and no less than two seconds.
+func Silence(interval, timeout time.Duration) time.Duration {
+	return interval + max(min(interval, timeout), 2*time.Second)
+}

@@ -161,6 +161,6 @@ func (in *inbox) append(ctx context.Context, pushes []*push) error {
 		err = in.writer.Settle(ctx)
 	}
 	in.behind = err != nil
-	in.status.Update(func(s *Status) { s.Logged, s.Resources = s.Logged+logged, in.writer.Resources() })
+	in.showLog(logged)
 	return err
 }

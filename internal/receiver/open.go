@@ -115,7 +115,7 @@ func (in *inbox) refresh(ctx context.Context) {
 		if err != nil {
 			s.Error = err.Error()
 		} else {
-			s.Resources = in.writer.Resources()
+			s.Resources, s.Log = in.writer.Resources(), in.writer.Summary()
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -19,6 +20,8 @@ type Status struct {
 	LastRefusal  Refusal   `json:"lastRefusal,omitzero"`
 
 	LastExport *state.Resync `json:"lastExport,omitempty"` // the last PUT that was applied
+
+	Log bridge.Summary `json:"log,omitzero"`
 
 	Error   string `json:"error,omitempty"`   // why the log cannot be written
 	Warning string `json:"warning,omitempty"` // why it may be incomplete
@@ -38,6 +41,13 @@ func (r *Receiver) Status(collection string) *Status {
 		return new(in.status.Get())
 	}
 	return nil
+}
+
+// showLog takes in that so many changes were appended.
+func (in *inbox) showLog(logged int) {
+	in.status.Update(func(s *Status) {
+		s.Logged, s.Resources, s.Log = s.Logged+logged, in.writer.Resources(), in.writer.Summary()
+	})
 }
 
 // count takes in a push that was refused, or nil for one that was stored. A sender that

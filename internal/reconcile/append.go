@@ -55,7 +55,7 @@ func (x *comparison) states(emit func(*bridge.Fragment) error) error {
 		if part.Problem != nil {
 			x.leftOut++
 			x.example = cmp.Or(x.example, fmt.Sprintf("%.300s: %.300s", part.Identifiers[0].IRI, part.Problem))
-			x.note(part.Identifiers, fmt.Errorf("it is left out: %w", part.Problem))
+			x.note(part.Identifiers, fmt.Errorf("%s: %w", LeftOut, part.Problem))
 		} else if err := emit(part.Fragment); err != nil {
 			return err
 		}

@@ -16,6 +16,9 @@ import (
 
 const maxNotes = 100
 
+// LeftOut follows a resource in a note that says why the document could not give it.
+const LeftOut = "it is left out"
+
 // DocumentError is the fault of the document or of the scratch disk, and not of the log.
 type DocumentError struct{ Err error }
 

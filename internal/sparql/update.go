@@ -43,6 +43,9 @@ const (
 	abandoned = 24 * time.Hour
 )
 
+// GraphOf returns the graph that a collection goes to, unless another is named.
+func GraphOf(collection string) string { return "urn:sdgate:collection:" + collection }
+
 // AnchorsOf returns the name of the graph that keeps track of another.
 func AnchorsOf(graph string) string { return "urn:sdgate:anchors:" + graph }
 

@@ -21,3 +21,6 @@ func Token(names ...string) (string, error) {
 }
 
 func isReserved(r rune) bool { return r == '*' || r == '>' || r == ' ' || unicode.IsControl(r) }
+
+// Name undoes Token for one name.
+func Name(token string) string { return strings.ReplaceAll(token, "=", ".") }

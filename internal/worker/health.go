@@ -37,3 +37,13 @@ func (h *Health) Err() error {
 	defer h.mu.Unlock()
 	return h.last
 }
+
+// Since returns when the present failure began, or zero if there is none.
+func (h *Health) Since() time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.last == nil {
+		return time.Time{}
+	}
+	return h.since.UTC()
+}

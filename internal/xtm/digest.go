@@ -20,7 +20,7 @@ func digest(n *strictxml.Node) [sha256.Size]byte {
 	for _, a := range n.Attrs {
 		parts = append(parts, []byte("@"+a.Space+" "+a.Local+" "+a.Value))
 	}
-	if local := n.Name.Local; local == "resourceData" || local == "baseNameString" || local == "value" {
+	if isValue(n) {
 		parts = append(parts, appendValue([]byte("="), n))
 	} else {
 		for child := range n.Elements() {

@@ -51,3 +51,53 @@ groups:
           severity: critical
         annotations:
           summary: "No replica works on {{ $labels.collection }}{{ with $labels.subscriber }} for {{ . }}{{ end }}."
+
+      - alert: SdgateCollectionIncomplete
+        expr: max by (namespace, job, collection) (sdgate_collection_incomplete) == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.collection }} may lack changes."
+
+      - alert: SdgateLogDamaged
+        # A polled log mends itself, and the disk that lost something does not.
+        expr: max by (namespace, job, collection) (sdgate_collection_last_damage_timestamp_seconds > 0) > time() - 24 * 3600
+        labels:
+          severity: critical
+        annotations:
+          summary: "The log of {{ $labels.collection }} has lost something within the last day."
+
+      - alert: SdgateDiskFilling
+        expr: |
+          sdgate_disk_free_bytes / sdgate_disk_size_bytes < 0.1
+          or sdgate_disk_free_bytes / sdgate_disk_size_bytes < 0.4 and predict_linear(sdgate_disk_free_bytes[1h], 4 * 3600) < 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The disk of {{ $labels.instance }} is nearly full, or will be within four hours."
+
+      - alert: SdgateVerifyFailed
+        expr: max by (namespace, job, subscriber, collection) (sdgate_verify_result) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The last verify did not find {{ $labels.subscriber }} equal to {{ $labels.collection }}."
+
+      - alert: SdgateSubscriberFallingBehind
+        # The oldest change of a backfill grows older too, but its backlog shrinks. That of a log whose
+        # every resource waits cannot grow.
+        expr: |
+          max by (namespace, job, subscriber, collection) (sdgate_delivery_backlog_age_seconds) > 900
+          and max by (namespace, job, subscriber, collection) (sdgate_delivery_backlog_age_seconds)
+            > max by (namespace, job, subscriber, collection) (sdgate_delivery_backlog_age_seconds offset 30m) + 60
+          and max by (namespace, job, subscriber, collection) (sdgate_delivery_backlog_changes)
+            >= max by (namespace, job, subscriber, collection) (sdgate_delivery_backlog_changes offset 30m)
+          and sum by (namespace, job, subscriber, collection) (increase(sdgate_delivery_changes_total[15m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.subscriber }} takes the changes to {{ $labels.collection }} more slowly than they come."

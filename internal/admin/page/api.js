@@ -4,25 +4,37 @@ import { events } from "./view.js";
 
 const byID = (id) => document.getElementById(id);
 
-// request returns the JSON at a path below api/v1/, or throws an error fit to be shown.
-export async function request(path, { timeout = 60_000, ...options } = {}) {
-  const response = await fetch(`api/v1/${path}`, { ...options, signal: AbortSignal.timeout(timeout) }).catch((error) => {
+// request returns the JSON at a path below api/v1/, or throws an error fit to be shown. With raw, it
+// returns the response, which may take any time.
+export async function request(path, { timeout = 60_000, raw, ...options } = {}) {
+  const response = await fetch(`api/v1/${path}`, { ...options, signal: raw ? null : AbortSignal.timeout(timeout) }).catch((error) => {
     throw new Error(error.name === "TimeoutError" ? `No answer came within ${timeout / 1000} seconds.` : "The connection failed.");
   });
+  if (response.ok && raw) return response;
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;
   const message = body?.error ?? `The answer was a ${response.status}, and not from sdgate.`;
   throw Object.assign(new Error(message), { status: response.status });
 }
 
+// linesOf yields each line of JSON in a response, as it comes.
+export async function* linesOf(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", read; !(read = await reader.read()).done;) {
+    const lines = (rest + read.value).split("\n");
+    rest = lines.pop();
+    yield* lines.map((line) => JSON.parse(line));
+  }
+}
+
 // authorized is request with the admin token, which it asks for if the gateway wants one.
 // It returns null if the reader declines.
-export async function authorized(method, path, query) {
+export async function authorized(method, path, query, options) {
   let token = sessionStorage.getItem("sdgate-token") ?? "";
   for (;;) {
     try {
       const headers = token ? { Authorization: `Bearer ${asBytes(token)}` } : {};
-      return await request(`${path}?${new URLSearchParams(query)}`, { method, headers });
+      return await request(`${path}?${new URLSearchParams(query)}`, { ...options, method, headers });
     } catch (error) {
       if (error.status !== 401) throw error;
     }
@@ -48,15 +60,17 @@ function ask(dialog) {
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
 }
 
-// act posts an action, and shows the gateway's answer. With confirm, it asks first.
-export async function act(path, query, confirm) {
-  if (confirm) {
-    byID("confirm-title").textContent = confirm.title;
-    byID("confirm-text").textContent = confirm.text;
-    if (!(await ask(byID("confirm")))) return;
-  }
+export function confirmed({ title, text }) {
+  byID("confirm-title").textContent = title;
+  byID("confirm-text").textContent = text;
+  return ask(byID("confirm"));
+}
+
+// act asks for an action, and shows the gateway's answer. With a question, it puts that first.
+export async function act(path, query, question, method = "POST") {
+  if (question && !(await confirmed(question))) return;
   try {
-    const reply = await authorized("POST", path.map(encodeURIComponent).join("/"), query);
+    const reply = await authorized(method, path.map(encodeURIComponent).join("/"), query);
     if (reply) toast(reply.message, 6_000);
   } catch (error) {
     toast(`That did not work: ${error.message}`, 20_000);
@@ -66,7 +80,7 @@ export async function act(path, query, confirm) {
 
 let toastTimer;
 
-function toast(text, duration) {
+export function toast(text, duration) {
   byID("toast").textContent = text;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (byID("toast").textContent = ""), duration);

@@ -1,12 +1,15 @@
 // One collection's card: its source, itself, and its subscribers.
 
-import { delivery, deliveryHeadings } from "./delivery.js";
+import { delivery, deliveryHeadings, trouble } from "./delivery.js";
 import { h } from "./dom.js";
 import { isRefusing, isView, originNotices, resync, worded } from "./origin.js";
-import { ago, badge, disclosure, facts, shortened } from "./parts.js";
+import { ago, badge, disclosure, facts, shortened, troubleFirst } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
 import { view } from "./view.js";
 import { count, number, perSecond } from "./words.js";
+
+const ownTrouble = (c) => (!c.healthy ? 2 : c.warning || c.silent || isRefusing(c) ? 1 : 0);
+export const troubleOf = (c, deliveries) => Math.max(ownTrouble(c), ...deliveries.map(trouble));
 
 // collection returns null if the reader's filter leaves nothing of it.
 export function collection(c, deliveries) {
@@ -15,14 +18,15 @@ export function collection(c, deliveries) {
   // What holds the focus counts as a problem, so that it does not vanish as the reader mends it.
   const focused = (kind) => document.activeElement?.closest(`[data-${kind}]`)?.dataset[kind];
   const inUse = focused("collection") === c.name;
-  const ownProblem = !c.healthy || c.warning || isRefusing(c) || inUse;
-  const hasProblem = (d) => !d.healthy || d.warning || (inUse && focused("subscriber") === d.subscriber);
+  const ownProblem = ownTrouble(c) || inUse;
+  const hasProblem = (d) => trouble(d) || (inUse && focused("subscriber") === d.subscriber);
   const chosen = deliveries.filter((d) => (own || matches(d.subscriber, d.url)) && (!view.onlyProblems || hasProblem(d)));
   if (chosen.length === 0 && !(own && (ownProblem || !view.onlyProblems))) return null;
 
-  const [shown, more] = shortened(c.name, chosen, chosen.length > 8 ? 4 : 8, hasProblem);
+  const [shown, more] = shortened(c.name, troubleFirst(chosen, trouble), chosen.length > 8 ? 4 : 8, hasProblem);
   return h("section.card.collection", { key: c.name, tabindex: -1, "aria-label": c.name, "data-collection": c.name },
     h("div.flow", source(c), log(c), audience(c, deliveries)),
+    isView(c) && derivation(c),
     h("div.notices", originNotices(c)),
     shown.length > 0 && [deliveryHeadings(), h("ul.deliveries", shown.map(delivery))],
     h("div.foot", more, disclosure(`details/${c.name}`, "Details", () => details(c, deliveries))));
@@ -32,8 +36,19 @@ function source(c) {
   const heard = c.source ? c.lastPoll : c.pushes?.lastAccepted;
   return h("div.stage",
     h("p.kind", isView(c) ? "View of" : "Source"),
-    c.source ? h("p.address", { title: c.source }, c.source.replace(/^https?:\/\//, "")) : h("p.address", `POST /push/${c.name}`),
+    h("p.address", { title: c.source }, isView(c) ? linkTo(c.source) : c.source?.replace(/^https?:\/\//, "") ?? `POST /push/${c.name}`),
     h("p.line", badge(sourceState(c)), heard && h("span.muted", isView(c) ? "caught up " : c.source ? "last answer " : "last push ", ago(heard))));
+}
+
+const linkTo = (name) =>
+  h("button.more", { type: "button", "aria-label": `Go to ${name}`, onclick: () => document.querySelector(`[data-collection="${CSS.escape(name)}"]`)?.focus() }, name);
+
+// derivation says what a view keeps of its base.
+function derivation(c) {
+  const rules = view.status.config.collections[c.name]?.view ?? {};
+  const rule = (key, words) => rules[key]?.length > 0 && h("span", { key }, `, ${words} `, rules[key].map((iri, i) => [i > 0 && " or ", h("code.uri", iri)]));
+  return h("p.derivation.muted", `What ${c.source} holds`,
+    rule("types", "of the type"), rule("prefixes", "whose URI starts with"), rule("properties", "with only"), rule("omit", "never with"), ".");
 }
 
 function sourceState(c) {
@@ -41,7 +56,10 @@ function sourceState(c) {
   if (c.lastResync?.stopped) return ["bad", "Resync stopped"];
   if (c.snapshot) return ["busy", "Loading"];
   if (c.failingCount > 0) return ["warn", `${number(c.failingCount)} failing`];
+  if (c.log?.restore?.held) return ["warn", "Restored"];
   if (c.rateLimited) return ["busy", "Waits for its rate"];
+  if (c.waiting > 0) return ["busy", `${number(c.waiting)} to ${isView(c) ? "filter" : "fetch"}`];
+  if (c.silent) return ["warn", "Silent"];
   if (isRefusing(c)) return ["warn", "Push refused"];
   if (!c.source) return c.pushes?.lastAccepted ? ["good", "Receiving"] : ["idle", "Awaits a push"];
   return c.lastPoll ? ["good", { poll: "Polling", dump: "Watching", view: "Following" }[c.origin]] : ["idle", "Starting"];
@@ -56,9 +74,10 @@ function log(c) {
 }
 
 function audience(c, deliveries) {
-  const troubled = deliveries.filter((d) => !d.healthy).length;
-  const current = deliveries.filter((d) => d.healthy && d.state === "current").length;
-  const paused = deliveries.filter((d) => d.healthy && d.state === "paused").length;
+  const well = deliveries.filter((d) => trouble(d) < 2);
+  const troubled = deliveries.length - well.length;
+  const current = well.filter((d) => d.upToDate).length;
+  const paused = well.filter((d) => d.state === "paused").length;
   const behind = deliveries.length - troubled - current - paused;
   return h("div.stage",
     h("p.kind", "Subscribers"),
@@ -66,7 +85,7 @@ function audience(c, deliveries) {
     h("p.line",
       troubled > 0 && badge(["bad", `${number(troubled)} in trouble`]),
       current > 0 && badge(["good", `${number(current)} up to date`]),
-      behind > 0 && badge(["busy", `${number(behind)} catching up`]),
+      behind > 0 && badge(["busy", `${number(behind)} not up to date`]),
       paused > 0 && badge(["idle", `${number(paused)} paused`]),
       deliveries.length === 0 && h("span.muted", "One that you add is sent the whole log.")));
 }

@@ -2,9 +2,10 @@
 
 import { act } from "./api.js";
 import { h } from "./dom.js";
-import { age, ago, badge, button, nextTry, notice, resources } from "./parts.js";
+import { age, ago, badge, button, nextTry, notice, resources, since } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
-import { count, duration, explain, number, perSecond } from "./words.js";
+import { tools, verified } from "./verify.js";
+import { capital, count, duration, explain, number, perSecond } from "./words.js";
 
 const states = {
   starting: ["idle", "Starting"],
@@ -17,10 +18,17 @@ const states = {
   blocked: ["bad", "Blocked"],
 };
 
+const isWrong = (d) => d.verification?.verdict === "not equal";
+
+// trouble is 2 for a failure, 1 for a warning, and otherwise 0.
+export const trouble = (d) => (!d.healthy || isWrong(d) ? 2 : d.warning ? 1 : 0);
+
 const isStopped = (d) => d.state === "failing" || d.state === "blocked";
 
 function stateOf(d) {
   if (d.parkedCount > 0 && !isStopped(d) && d.state !== "paused") return ["warn", `${number(d.parkedCount)} parked`];
+  if (d.state === "current" && isWrong(d)) return ["bad", "Not equal"];
+  if (d.state === "current" && !d.upToDate) return ["busy", "Not up to date"];
   return states[d.state] ?? ["idle", d.state];
 }
 
@@ -33,7 +41,7 @@ export function delivery(d) {
   return h("li.delivery", { key: d.subscriber, tabindex: -1, "data-subscriber": d.subscriber },
     h("div.columns",
       h("div.who", h("h3", d.subscriber), h("p.url", { title: d.url }, d.url)),
-      h("div.state", badge(stateOf(d))),
+      h("div.state", { title: d.pending && capital(d.pending) }, badge(stateOf(d))),
       cell("backlog", "Backlog", h("span.figure", number(d.backlog)), plot(samples, "backlog")),
       cell("rate", "Rate", h("span.figure", perSecond(latest(samples, "rate"))), plot(samples, "rate")),
       cell("last", "Last success", d.lastSuccess ? ago(d.lastSuccess) : "none yet")),
@@ -41,7 +49,9 @@ export function delivery(d) {
     d.suspectCount > 0 && suspects(d),
     d.parkedCount > 0 && parked(d),
     !isStopped(d) && d.backlog > 0 && age(d.oldest) > 60 && h("p.muted", oldest(d)),
-    d.warning && notice("warning", "warn", "It may lack something", d.warning));
+    d.warning && notice("warning", "warn", "Its copy may be wrong", capital(d.warning)),
+    d.verification && verified(d),
+    tools(d));
 }
 
 const oldest = (d) => d.backlog > 0 && d.oldest && `The oldest change has waited ${duration(Math.max(0, age(d.oldest)))}. `;
@@ -52,7 +62,7 @@ const retry = (d) =>
 function failure(d) {
   const error = d.error || d.lastError || "";
   const title = d.state === "blocked" ? "Delivery has stopped at a resource that the subscriber rejects" : explain("The subscriber", error);
-  return notice("failure", "bad", title || "Changes are not getting through", error, h("p.muted", oldest(d), nextTry(d.nextRetry)), retry(d));
+  return notice("failure", "bad", title || "Changes are not getting through", error, h("p.muted", since(d.failingSince), oldest(d), nextTry(d.nextRetry)), retry(d));
 }
 
 const giveUp = (d) => (resource) =>

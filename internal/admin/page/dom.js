@@ -19,7 +19,9 @@ export function h(selector, ...children) {
 // as it is, since a change would spoil the selection.
 export function draw(root, children) {
   const { type, anchorNode, focusNode } = getSelection();
+  const focused = document.activeElement;
   patch(root, children, type === "Range" ? [anchorNode, focusNode] : []);
+  if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true }); // it was moved
 }
 
 function patch(parent, children, held) {

@@ -2,7 +2,7 @@
 
 import { act } from "./api.js";
 import { h } from "./dom.js";
-import { ago, button, nextTry, notice, resources } from "./parts.js";
+import { ago, button, nextTry, notice, resources, since } from "./parts.js";
 import { bytes, capital, count, explain, number } from "./words.js";
 
 export const isRefusing = ({ pushes }) =>
@@ -21,15 +21,22 @@ export function worded(c, text) {
 const failures = { poll: "Polling fails", dump: "The dump cannot be read", view: "The view is not kept up" };
 
 export const originNotices = (c) => [
-  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || failures[c.origin] : "Pushes cannot be accepted", c.error, c.source && retry(c)),
+  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || failures[c.origin] : "Pushes cannot be accepted", c.error,
+    h("p.muted", since(c.failingSince)), c.source && retry(c)),
   c.snapshot && snapshot(c, c.snapshot),
   c.lastResync?.stopped && stopped(c),
   c.failingCount > 0 && (isView(c) ? leftOut(c) : failing(c)),
-  c.warning && notice("warning", "warn", "Warning", capital(c.warning)),
+  c.warning && notice("warning", "warn", "Warning", capital(c.warning), h("p.muted", since(c.warningSince)), !c.source && !c.healthy && vouch(c)),
   isRefusing(c) && refusal(c.pushes.lastRefusal),
 ];
 
 const retry = (c) => button("Retry now", () => act(["collections", c.name, "retry"]), `Retry now: ${c.name}`);
+
+const vouch = (c) =>
+  button("Confirm", () => act(["collections", c.name, "resync"], { confirm: true }, {
+    title: `Is ${c.name} complete again?`,
+    text: "Go ahead only once its senders have pushed everything again. All that it holds is then sent and served as current.",
+  }));
 
 export const resync = (c) =>
   button("Resync", () => act(["collections", c.name, "resync"], {}, {
@@ -48,7 +55,7 @@ const phases = {
 
 function snapshot(c, s) {
   if (s.phase === "failed") {
-    return notice("snapshot", "bad", "The snapshot could not be loaded", s.error, h("p.muted", nextTry(s.nextRetry)), retry(c));
+    return notice("snapshot", "bad", "The snapshot could not be loaded", s.error, h("p.muted", since(c.failingSince), nextTry(s.nextRetry)), retry(c));
   }
   const amount = s.phase === "downloading" ? bytes : number;
   let title = worded(c, phases[s.phase] ?? s.phase);
@@ -65,7 +72,7 @@ function stopped(c) {
       title: `${worded(c, "Trust the next snapshot")} of ${c.name}?`,
       text: `${isView(c) ? `${c.source} is read` : worded(c, "The snapshot is fetched")} again. Every resource that it lacks is deleted, at every subscriber, however many they are.`,
     });
-  return notice("stopped", "bad", "A resync needs your decision", c.lastResync.stopped, button("Confirm", confirm));
+  return notice("stopped", "bad", "A resync needs your decision", c.lastResync.stopped, h("p.muted", since(c.failingSince)), button("Confirm", confirm));
 }
 
 function failing(c) {

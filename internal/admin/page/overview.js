@@ -1,9 +1,10 @@
 // The whole gateway: its health, its totals, and a card for each collection.
 
-import { collection } from "./collection.js";
+import { collection, troubleOf } from "./collection.js";
 import { h } from "./dom.js";
-import { ago, disclosure, notice } from "./parts.js";
+import { ago, disclosure, notice, since, troubleFirst } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
+import { storeTools } from "./store.js";
 import { change, view } from "./view.js";
 import { capital, count, number, perSecond } from "./words.js";
 
@@ -17,7 +18,7 @@ export function verdict() {
     return ["bad", "The gateway cannot be reached", `${view.unreachable} This page keeps trying.${stale}`];
   }
   if (!s) return ["idle", "Asking the gateway…", ""];
-  if (s.error) return ["bad", "The gateway is not ready", capital(s.error)];
+  if (s.error) return ["bad", "The gateway is not ready", [`${capital(s.error)}. `, since(s.failingSince)]];
   if (!s.healthy) {
     const troubled = [
       s.config.errors && "the configuration",
@@ -29,10 +30,17 @@ export function verdict() {
   if (s.collections.length === 0) return ["idle", "Nothing is configured yet", "The gateway is running, and waits for a source."];
 
   const extent = `${count(s.collections.length, "collection")} and ${count(subscribersOf(s.deliveries).length, "subscriber")}.`;
-  if ([...s.collections, ...s.deliveries].some((part) => part.warning)) return ["warn", "Running, with a warning", extent];
-  const level = s.deliveries.length > 0 && s.deliveries.every((d) => d.state === "current") &&
-    s.collections.every((c) => !c.snapshot && !(c.origin === "view" && c.waiting > 0) && (c.lastPoll || !c.source));
-  return ["good", level ? "Everyone is up to date" : "All is well", extent];
+  if (s.upToDate) return ["good", s.deliveries.length > 0 ? "Everyone is up to date" : "All is well", extent];
+  const reasons = [
+    ...s.collections.map((c) => c.pending),
+    ...s.deliveries.map((d) => d.pending && !s.collections.some((c) => c.pending === d.pending) && `${d.subscriber}: ${d.pending}`),
+  ];
+  const distinct = [...new Set(reasons.filter(Boolean))];
+  const why = `${distinct.slice(0, 2).join("; ")}${distinct.length > 2 ? `; and ${number(distinct.length - 2)} more` : ""}.`;
+  if (s.deliveries.some((d) => d.verification?.verdict === "not equal")) return ["bad", "A subscriber's copy is wrong", why];
+  if ([...s.collections, ...s.deliveries].some((part) => part.warning)) return ["warn", "Running, with a warning", why];
+  if (s.collections.some((c) => c.silent && !c.waiting && !c.snapshot)) return ["warn", "A source is silent", why];
+  return ["busy", "Not everyone is up to date", why];
 }
 
 function named(kind, names) {
@@ -50,7 +58,7 @@ export function overview() {
       s?.collections.length > 0 && totals(stale)),
     s && h(`div.content${stale}`,
       s.config.errors && notice("config", "bad", "The configuration has errors", s.config.errors,
-        h("p.muted", "An entry with an error keeps its last good definition, if it has one. The rest is in force.")),
+        h("p.muted", since(s.config.failingSince), "An entry with an error keeps its last good definition, if it has one. The rest is in force.")),
       s.collections.length > 0 ? collections(s) : firstSteps(),
       footer(s)),
   ];
@@ -67,7 +75,8 @@ function totals(stale) {
 
 function collections(s) {
   const deliveries = Map.groupBy(s.deliveries, (d) => d.collection);
-  const cards = s.collections.map((c) => collection(c, deliveries.get(c.name) ?? []));
+  const of = (c) => deliveries.get(c.name) ?? [];
+  const cards = troubleFirst(s.collections, (c) => troubleOf(c, of(c))).map((c) => collection(c, of(c)));
   const many = s.collections.length > 4 || s.deliveries.length > 8;
   return [(many || view.filter || view.onlyProblems) && filters(), cards, !cards.some(Boolean) && h("p.nothing.muted", "Nothing matches.")];
 }
@@ -106,5 +115,6 @@ function footer({ replica, replicas, config: { loaded, collections, subscribers 
       h("p", "Loaded ", ago(loaded), ". Secrets are left out."),
       h("pre", JSON.stringify({ collections, subscribers }, null, 2)),
     ]),
+    storeTools(),
     h("p", `Replica ${replica}`, replicas?.length > 1 && `, one of ${replicas.length}`, " · ", h("a", { href: "api/v1/status" }, "JSON")));
 }

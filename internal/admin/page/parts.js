@@ -18,6 +18,8 @@ export const age = (time) => (Date.parse(view.status?.time ?? time) - Date.parse
 
 const moment = (time, text) => h("time", { datetime: time, title: new Date(time).toString() }, text);
 export const ago = (time) => moment(time, age(time) < 1.5 ? "just now" : `${duration(age(time))} ago`);
+export const since = (time) => time && ["Since ", date(time), ". "];
+export const date = (time) => time && h("time", { datetime: time, title: time }, new Date(time).toLocaleString());
 export const nextTry = (time) => time && ["Next try ", moment(time, age(time) > -1 ? "now" : `in ${duration(-age(time))}`), ". "];
 
 // facts lists [name, value] pairs, but for those with no value.
@@ -41,6 +43,19 @@ export function shortened(key, items, limit, keep = () => false) {
   const all = view.open.get(`all/${key}`);
   const onclick = () => change(() => view.open.set(`all/${key}`, !all));
   return [all ? items : few, h("button.more", { type: "button", onclick }, all ? "Show fewer" : `Show all ${number(items.length)}`)];
+}
+
+// troubleFirst sorts by weight, the highest first, and otherwise keeps the order.
+export const troubleFirst = (items, weight) => items.toSorted((a, b) => weight(b) - weight(a));
+
+const MAX_SHOWN = 100_000; // characters of a fragment
+
+export function source({ body, bodyBase64 }) {
+  const text = body ?? bodyBase64 ?? "";
+  return [
+    h("pre", { tabindex: 0 }, text.slice(0, MAX_SHOWN)),
+    text.length > MAX_SHOWN && h("p.muted", `The first ${number(MAX_SHOWN)} characters of ${number(text.length)}.`),
+  ];
 }
 
 // resources lists parked or failing resources, each with a way to give it up.

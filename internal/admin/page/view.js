@@ -3,6 +3,7 @@ export const view = {
   status: null, // the last that the gateway gave
   unreachable: "", // why the last request for it failed
   lookup: null,
+  verifying: new Map(), // delivery → what this page has heard of its last verification
   filter: "",
   onlyProblems: false,
   open: new Map(), // key → whether the reader has opened or closed that list

@@ -40,6 +40,16 @@ func (s Settings) Check() error {
 // Source implements origin.Origin.
 func (s *Settings) Source() string { return cmp.Or(s.File, iri.Public(s.URL)) }
 
+// MaxSilence implements origin.Origin.
+func (s *Settings) MaxSilence() time.Duration { return origin.Silence(s.interval(), s.Timeout) }
+
+func (s *Settings) interval() time.Duration {
+	if s.File != "" {
+		return cmp.Or(s.Interval, 10*time.Second)
+	}
+	return cmp.Or(s.Interval, time.Hour)
+}
+
 // A place is where exports turn up.
 type place interface {
 	// fetch returns nil if the export is known to be the one that was seen. It returns an
@@ -55,19 +65,18 @@ type fetched struct {
 	check         func() error // whether it is still as it was fetched, if it can change
 }
 
-func (s *Settings) open(env origin.Env) (place, time.Duration, error) {
+func (s *Settings) open(env origin.Env) (place, error) {
 	if s.File != "" {
-		interval := cmp.Or(s.Interval, 10*time.Second)
-		return &file{path: s.File, settings: env.Export, quiet: min(max(interval, 2*time.Second), 10*time.Second)}, interval, nil
+		return &file{path: s.File, settings: env.Export, quiet: min(max(s.interval(), 2*time.Second), 10*time.Second)}, nil
 	}
 	settings := s.Settings
 	settings.URL = s.URL
 	client, err := httpclient.New(settings, 1, s.AllowHosts)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	client.KeepCookies()
-	return &remote{client: client, settings: env.Export, timeout: cmp.Or(s.Timeout, 30*time.Second)}, cmp.Or(s.Interval, time.Hour), nil
+	return &remote{client: client, settings: env.Export, timeout: cmp.Or(s.Timeout, 30*time.Second)}, nil
 }
 
 // declare gives an export the type that the settings name.

@@ -55,7 +55,7 @@ func (s *Settings) Suggest(ctx context.Context, env origin.Env, name string) (t 
 
 // fetchOnce does not wait for a file to settle, since nothing is changed by it.
 func (s *Settings) fetchOnce(ctx context.Context, env origin.Env) (*fetched, error) {
-	place, _, err := s.open(env)
+	place, err := s.open(env)
 	if err != nil {
 		return nil, err
 	}

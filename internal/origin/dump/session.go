@@ -120,7 +120,7 @@ func (s *session) look(ctx context.Context) error {
 	}
 	s.asked, s.unsettled = "", time.Time{}
 	s.status.Update(func(status *poller.Status) {
-		status.Snapshot = poller.Progress{}
+		status.Snapshot, status.Log = poller.Progress{}, s.writer.Summary()
 		if s.failure == nil {
 			status.LastPoll = time.Now().UTC()
 		}
@@ -232,6 +232,9 @@ func (s *session) finish(ctx context.Context, result *state.Resync, confirmed bo
 	}
 	if result.Lacks == "" || confirmed {
 		s.cursor.Incomplete = ""
+		if err := s.log.Release(ctx); err != nil {
+			return err
+		}
 	}
 	if loaded, err := s.log.Loaded(ctx); err != nil || loaded.Sequence > 0 {
 		return err
@@ -252,6 +255,7 @@ func (s *session) progress(phase poller.Phase, done, total int64) {
 func (s *session) show() {
 	s.status.Update(func(status *poller.Status) {
 		status.Resources, status.Warning = s.writer.Resources(), cmp.Or(s.cursor.Warning(), s.last.Lacks)
+		status.Log = s.writer.Summary()
 		if !s.last.Finished.IsZero() {
 			status.LastResync = s.last
 		}

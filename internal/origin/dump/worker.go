@@ -30,13 +30,13 @@ type reader struct {
 
 // NewWorker implements origin.Origin.
 func (s *Settings) NewWorker(env origin.Env) (origin.Worker, error) {
-	place, interval, err := s.open(env)
+	place, err := s.open(env)
 	if err != nil {
 		return nil, err
 	}
 	meaning, _ := json.Marshal(env.Export.Table) // it has only strings and flags
 	sum := sha256.Sum256(fmt.Appendf(meaning, "%q %q %q %v", s.URL, s.File, s.Type, env.Export.MaxDelete))
-	r := &reader{settings: s, env: env, place: place, interval: interval, source: fmt.Sprintf("dump-%x", sum[:16]), claim: worker.Claim{Owner: rand.Text()}}
+	r := &reader{settings: s, env: env, place: place, interval: s.interval(), source: fmt.Sprintf("dump-%x", sum[:16]), claim: worker.Claim{Owner: rand.Text()}}
 	r.Loop = worker.NewLoop(r.open, nil, &worker.Health{Logger: env.Logger, Failing: "the dump is failing", Recovered: "the dump has recovered"})
 	return r, nil
 }
@@ -74,7 +74,7 @@ func (r *reader) open(ctx context.Context) (worker.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cursor.Source != r.source {
+	if cursor.Source != r.source || s.writer.Summary().Restore.Held {
 		cursor.Source, cursor.Export = r.source, state.Export{}
 	}
 	cursor.Owner, s.seen = r.claim.Owner, cursor.Export

@@ -32,6 +32,9 @@ type Settings struct {
 // Source implements origin.Origin.
 func (s *Settings) Source() string { return iri.Public(s.URL) }
 
+// MaxSilence implements origin.Origin.
+func (s *Settings) MaxSilence() time.Duration { return origin.Silence(s.Interval, s.Timeout) }
+
 // NewWorker implements origin.Origin.
 func (s *Settings) NewWorker(env origin.Env) (origin.Worker, error) {
 	client, err := httpclient.New(s.Settings, s.Concurrency+1, s.AllowHosts)

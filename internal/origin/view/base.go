@@ -19,6 +19,7 @@ type base struct {
 	isEmpty bool // it is received, and has been sent nothing
 	gaps    bridge.Gaps
 	edition bridge.Edition
+	restore bridge.Restore
 }
 
 // inspect reads the gaps first, so that a loss between the two is taken for one at the next look.

@@ -87,11 +87,20 @@ func (s *session) prepare(ctx context.Context) error {
 		}
 		s.checked = time.Now()
 	}
+	restore, err := s.base.log.Restore(ctx)
+	if err != nil {
+		return err
+	} else if restore.Held != s.base.restore.Held {
+		s.dropReader()
+	}
+	s.base.restore = restore
 	switch readable, err := s.base.isReadable(ctx); {
 	case err != nil:
 		return err
 	case !readable:
 		s.waitsFor = s.base.name + " to be brought up to its own definition"
+	case restore.Held && s.view.Pass != nil:
+		s.waitsFor = s.base.name + " to catch up after the restore"
 	case mustSweep() && s.isMoving() && !s.base.isWhole() && s.asked != worker.Confirm:
 		s.waitsFor = s.base.name + " to be complete, since all that it lacks will be deleted"
 	case mustSweep():
@@ -105,7 +114,11 @@ func (s *session) prepare(ctx context.Context) error {
 
 // read goes on for one batch or for checkEvery, and reports whether it came to the base's end.
 func (s *session) read(ctx context.Context) (atEnd bool, err error) {
-	if s.reader == nil {
+	// Of a base that holds its restored states back, it takes only later ones, and reads those again afterwards.
+	held := s.base.restore.Held
+	if s.reader == nil && held {
+		s.reader = s.base.log.Reader(s.base.restore.At)
+	} else if s.reader == nil {
 		s.reader = s.base.log.Reader(s.view.Position)
 	}
 	for began := time.Now(); !atEnd && len(s.output.pending) < appendCount && time.Since(began) < checkEvery; {
@@ -122,7 +135,7 @@ func (s *session) read(ctx context.Context) (atEnd bool, err error) {
 	if err := s.output.flush(ctx); err != nil {
 		return false, err
 	}
-	if p := s.reader.Position(); p != s.view.Position {
+	if p := s.reader.Position(); p != s.view.Position && !held {
 		s.view.Position, s.unsaved = p, true
 	}
 	return atEnd, nil
@@ -132,6 +145,11 @@ func (s *session) read(ctx context.Context) (atEnd bool, err error) {
 func (s *session) finish(ctx context.Context) error {
 	if s.view.Pass != nil {
 		if err := s.endPass(ctx); err != nil {
+			return err
+		}
+	}
+	if !s.base.restore.Held {
+		if err := s.log.Release(ctx); err != nil {
 			return err
 		}
 	}
@@ -172,6 +190,7 @@ func (s *session) Idle() <-chan struct{} { return s.idle }
 func (s *session) Report(time.Duration) error {
 	s.status.Update(func(status *poller.Status) {
 		status.Resources, status.Warning, status.Waiting = s.writer.Resources(), s.cursor.Warning(), 0
+		status.Log, status.Read = s.writer.Summary(), s.view.Position.Sequence
 		if s.reader != nil {
 			status.Waiting = int(s.reader.Pending())
 		}

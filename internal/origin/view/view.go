@@ -10,7 +10,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/sdgate/sdgate/internal/origin"
 )
@@ -54,6 +56,9 @@ func (s *Settings) Edition() string {
 
 // Source implements origin.Origin.
 func (s *Settings) Source() string { return s.Of }
+
+// MaxSilence implements origin.Origin. How far a view has read its base says more.
+func (s *Settings) MaxSilence() time.Duration { return math.MaxInt64 }
 
 // Probe implements origin.Origin. A view has no source outside the gateway.
 func (s *Settings) Probe(context.Context, origin.Env) ([]origin.Finding, error) {
