@@ -15,7 +15,7 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-const notUpToDate = "Not everyone is up to date"
+const onTheirWay = "Changes are on their way"
 
 func hanging(release <-chan struct{}, kind sdtest.Kind) func(http.ResponseWriter, sdtest.Request) bool {
 	return func(_ http.ResponseWriter, r sdtest.Request) bool {
@@ -53,15 +53,15 @@ func TestHeadlineNamesEachWayOfWaiting(t *testing.T) {
 		for n := range 400 {
 			source.Put(sdtest.Resource(n), "second")
 		}
-	}, notUpToDate, "things has 400 changes to fetch")
+	}, onTheirWay, "things has 400 changes to fetch")
 	during(func(release <-chan struct{}) { source.Intercept(hanging(release, sdtest.FragmentsFeed)) }, "A source is silent", "things has not heard")
 	during(func(release <-chan struct{}) {
 		subscriber.Respond(func(sdtest.Batch) sdtest.Response { <-release; return sdtest.Response{} })
 		source.Put(sdtest.Resource(0), "third")
-	}, notUpToDate, "search: it has 1 change to get")
+	}, onTheirWay, "search: it has 1 change to get")
 
 	g.Edit("[things]", "[things], paused: true")
-	b.see(".verdict", notUpToDate, "search: delivery is paused")
+	b.see(".verdict", "A subscriber is paused", "search: delivery is paused")
 }
 
 func TestAViewShowsItsBaseAndWaitsForItAndTroubleComesFirst(t *testing.T) {
@@ -76,8 +76,8 @@ func TestAViewShowsItsBaseAndWaitsForItAndTroubleComesFirst(t *testing.T) {
 	release := make(chan struct{})
 	source.Intercept(hanging(release, sdtest.FragmentData))
 	source.Put(sdtest.Resource(0), "second")
-	b.see(".verdict", notUpToDate, "things has 1 change to fetch")
-	b.see(search, "Not up to date")
+	b.see(".verdict", onTheirWay, "things has 1 change to fetch")
+	b.see(search, "Awaits changes")
 	close(release)
 	b.see("h1", "Everyone is up to date")
 	b.press(`[aria-label="Go to things"]`)

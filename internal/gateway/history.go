@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
@@ -34,7 +35,7 @@ func (o *Operator) History(ctx context.Context, uri string, period history.Perio
 		}
 		t.Collection = collection
 		if kept := cfg.Collections[collection].History; kept > 0 {
-			t.Kept = kept.String()
+			t.Kept = strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(kept.String())
 		}
 		if err := o.addUnrecorded(ctx, store, cfg, &t); err != nil {
 			return result, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -56,9 +57,7 @@ func (m misbehaving) start(t *testing.T) *Endpoint {
 		if m.spoil != nil {
 			body = m.spoil(body)
 		}
-		for name, values := range m.header {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), m.header)
 		_, _ = io.WriteString(w, body)
 	}))
 	t.Cleanup(server.Close)

@@ -85,7 +85,7 @@ function audience(c, deliveries) {
     h("p.line",
       troubled > 0 && badge(["bad", `${number(troubled)} in trouble`]),
       current > 0 && badge(["good", `${number(current)} up to date`]),
-      behind > 0 && badge(["busy", `${number(behind)} not up to date`]),
+      behind > 0 && badge(["busy", `${number(behind)} behind`]),
       paused > 0 && badge(["idle", `${number(paused)} paused`]),
       deliveries.length === 0 && h("span.muted", "One that you add is sent the whole log.")));
 }

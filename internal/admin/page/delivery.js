@@ -28,7 +28,7 @@ const isStopped = (d) => d.state === "failing" || d.state === "blocked";
 function stateOf(d) {
   if (d.parkedCount > 0 && !isStopped(d) && d.state !== "paused") return ["warn", `${number(d.parkedCount)} parked`];
   if (d.state === "current" && isWrong(d)) return ["bad", "Not equal"];
-  if (d.state === "current" && !d.upToDate) return ["busy", "Not up to date"];
+  if (d.state === "current" && !d.upToDate) return d.warning ? ["warn", "In doubt"] : ["busy", "Awaits changes"];
   return states[d.state] ?? ["idle", d.state];
 }
 

@@ -50,7 +50,7 @@ function revision(r) {
 
 function difference({ id, difference: d }) {
   if (!d) return h("p.muted", "What changed is not known.");
-  const lines = [...(d.removed ?? []).map((text) => h("del.bad", `− ${text}`)), ...(d.added ?? []).map((text) => h("ins.good", `+ ${text}`))];
+  const lines = [...(d.removed ?? []).map((text) => h("del.bad", `−\u00a0${text}`)), ...(d.added ?? []).map((text) => h("ins.good", `+\u00a0${text}`))];
   const [shown, more] = shortened(`difference/${id}`, lines, 20);
   return lines.length === 0 ? h("p.muted", "It says the same as the state before it.") : [h("pre.difference", { tabindex: 0 }, shown), more];
 }

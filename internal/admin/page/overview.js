@@ -1,6 +1,7 @@
 // The whole gateway: its health, its totals, and a card for each collection.
 
 import { collection, troubleOf } from "./collection.js";
+import { trouble } from "./delivery.js";
 import { h } from "./dom.js";
 import { ago, disclosure, notice, since, troubleFirst } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
@@ -23,7 +24,7 @@ export function verdict() {
     const troubled = [
       s.config.errors && "the configuration",
       named("collection", s.collections.filter((c) => !c.healthy).map((c) => c.name)),
-      named("subscriber", subscribersOf(s.deliveries.filter((d) => !d.healthy))),
+      named("subscriber", subscribersOf(s.deliveries.filter((d) => trouble(d) === 2))),
     ];
     return ["bad", "Something needs attention", `See ${troubled.filter(Boolean).join("; ")}.`];
   }
@@ -40,7 +41,8 @@ export function verdict() {
   if (s.deliveries.some((d) => d.verification?.verdict === "not equal")) return ["bad", "A subscriber's copy is wrong", why];
   if ([...s.collections, ...s.deliveries].some((part) => part.warning)) return ["warn", "Running, with a warning", why];
   if (s.collections.some((c) => c.silent && !c.waiting && !c.snapshot)) return ["warn", "A source is silent", why];
-  return ["busy", "Not everyone is up to date", why];
+  if (s.deliveries.some((d) => d.state === "paused")) return ["idle", "A subscriber is paused", why];
+  return ["busy", "Changes are on their way", why];
 }
 
 function named(kind, names) {

@@ -9,7 +9,7 @@ const MAX_KEPT = 1000; // findings
 const tones = { equal: "good", "not equal": "bad", "cannot tell": "warn" };
 const keyOf = (d) => `${d.collection}/${d.subscriber}`;
 
-export const tools = (d) => disclosure(`tools/${keyOf(d)}`, "Verify or replay", () => h("div.tools", verifyForm(d), replayForm(d), running(d)));
+export const tools = (d) => disclosure(`tools/${keyOf(d)}`, "Verify or replay", () => h("div.tools", verifyForm(d), running(d), replayForm(d)));
 
 function replayForm(d) {
   const onsubmit = (event) => {
