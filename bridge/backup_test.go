@@ -44,12 +44,12 @@ func (r *rig) history(name string) (states []string) {
 
 func TestABackupMakesUpForWhatIsSweptAheadOfIt(t *testing.T) {
 	r := embedded(t)
-	r.append(numbered(5000, "1") + " last=1") // more than a page
+	r.append(numbered(5000, "1") + " swept=1 last=1") // more than a page
 	restored := r.restored(func() {
-		r.append("last=2")
-		r.sweep(5001)
+		r.append("swept=2")
+		r.sweep(5002)
 	})
-	restored.restart().expect(numbered(5000, "1") + " last=2")
+	restored.restart().expect(numbered(5000, "1") + " last=1 swept=2")
 }
 
 func TestARestoredLogKeepsPositionsHistoryAndMarks(t *testing.T) {

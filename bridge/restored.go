@@ -11,7 +11,8 @@ type Restore struct {
 	Taken time.Time `json:"taken"` // when the backup began
 	At    Position  `json:"at"`
 	// Held is set until Release is called. Meanwhile, pass on no state from before At.
-	Held bool `json:"held,omitempty"`
+	Held     bool      `json:"held,omitempty"`
+	Released time.Time `json:"released,omitzero"`
 }
 
 // Restore returns the log's last one, as far as this connection has read. It is zero if there has been none.
@@ -26,7 +27,7 @@ func (l *Log) Release(ctx context.Context) error {
 		return err
 	}
 	err := l.appendControl(ctx, func(b *batch) error {
-		b.addControl(releasedControl, func(m *marks, _ Position) { m.Restore.Held = false })
+		b.addControl(releasedControl, func(m *marks, at Position) { m.Restore.Held, m.Restore.Released = false, at.Logged })
 		return nil
 	})
 	if err == nil {
@@ -39,6 +40,7 @@ func (l *Log) Release(ctx context.Context) error {
 type Summary struct {
 	// Last is a sequence. Whoever has read that far has every fragment.
 	Last    uint64    `json:"last"`
+	Changed time.Time `json:"changed,omitzero"` // when its last fragment was logged
 	Damaged time.Time `json:"damaged,omitzero"` // when it last recorded a loss
 	Restore Restore   `json:"restore,omitzero"`
 }
@@ -48,7 +50,7 @@ func (w *Writer) Summary() Summary {
 	w.log.mu.RLock()
 	defer w.log.mu.RUnlock()
 	x := w.index
-	s := Summary{Damaged: x.Marks.Damage.Logged, Restore: x.Marks.Restore}
+	s := Summary{Changed: x.LastChange, Damaged: x.Marks.Damage.Logged, Restore: x.Marks.Restore}
 	if !x.Live.IsEmpty() {
 		s.Last = x.Live.Maximum()
 	}

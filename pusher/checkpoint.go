@@ -25,6 +25,7 @@ type checkpoint struct {
 	receipts *receipts
 	restore  bridge.Restore // the log's, when the checkpoint was taken
 
+	made      time.Time // with its pusher
 	refreshed time.Time
 	accepted  time.Time // the last 2xx
 
@@ -96,8 +97,8 @@ func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
 	}
 	if c.AwaitsLoad && c.Owner == "" {
 		c.Position, err = log.End(ctx)
-		if c.restore.Held {
-			c.Position = c.restore.At // it may have started after the backup, and needs what is made up for
+		if c.mayPredateRestore() {
+			c.Position = c.restore.At // it needs the changes that make up for the time since the backup
 		}
 		c.Skipped = c.Position.Sequence
 		if err == nil {

@@ -39,7 +39,7 @@ func New(cfg Config, conn *bridge.Conn, store *state.Store) *Pusher {
 	p := &Pusher{cfg: cfg, conn: conn, store: store}
 	p.stopping, p.stop = context.WithCancel(context.Background())
 	p.receipts.cfg = &p.cfg
-	p.checkpoint = checkpoint{cfg: &p.cfg, store: store, receipts: &p.receipts, claim: worker.Claim{Owner: rand.Text()}}
+	p.checkpoint = checkpoint{cfg: &p.cfg, store: store, receipts: &p.receipts, made: time.Now(), claim: worker.Claim{Owner: rand.Text()}}
 	p.loop = worker.NewLoop(p.open, invalid, &worker.Health{Logger: cfg.Logger, Failing: "delivery is failing", Recovered: "delivery has recovered"})
 	return p
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/state"
 )
@@ -21,6 +23,7 @@ type repairs struct {
 	record       *state.Repair       // nil if none waits
 	done         int                 // of its resources
 	most         int                 // in the next request
+	strikes      int                 // failures in a row of one that went alone
 	hadTurn      bool
 }
 
@@ -47,13 +50,20 @@ func (r *repairs) pass(ctx context.Context, count int) (err error) {
 	return err
 }
 
+func (r *repairs) target() state.Target {
+	return state.Target{URL: iri.Public(r.cfg.URL), Graph: r.cfg.Graph}
+}
+
 func (r *repairs) takeTurn() bool {
 	r.hadTurn = r.record != nil && !r.hadTurn
 	return r.hadTurn
 }
 
 func (r *repairs) show(to *report) {
-	to.Verification, to.Repairs = r.verification, 0
+	to.Verification, to.Repairs = nil, 0
+	if r.verification != nil && r.verification.Of == r.target() {
+		to.Verification = r.verification
+	}
 	if r.record != nil {
 		to.Repairs = max(r.verification.Repairs-r.record.Before, len(r.record.Resources)) - r.done
 	}
@@ -80,18 +90,22 @@ func (s *session) repair(ctx context.Context) (pause time.Duration, err error) {
 	}
 	s.monitor.count(o, len(entries))
 
+	if o.verdict == failed && o.culprit != nil {
+		r.strikes++
+	}
 	switch isAlone := len(entries) == 1; {
 	case o.verdict == accepted:
-		s.blame, s.monitor.failure, s.checkpoint.accepted, r.most = blame{}, nil, time.Now().UTC(), min(2*r.most, s.size.ceiling)
+		s.blame, s.monitor.failure, s.checkpoint.accepted = blame{}, nil, time.Now().UTC()
+		r.most, r.strikes = min(2*r.most, s.size.ceiling), 0
 		err = cmp.Or(s.receipts.accepted(ctx, entries, "verify had it sent"), s.rejects.forgive(ctx, entries))
-	case isAlone && (o.verdict == rejected || o.verdict == unsendable):
-		s.cfg.Logger.Warn("a repair is rejected, and dropped", "resource", entries[0].Identifiers[0].IRI, "error", o.err)
-		pause = backoff(1)
-	default:
+	case isAlone && (o.verdict == rejected || o.verdict == unsendable || r.strikes >= maxStrikes):
+		s.cfg.Logger.Warn("a repair is not taken, and is dropped", "resource", entries[0].Identifiers[0].IRI, "error", o.err)
+		r.strikes, pause = 0, backoff(1)
+	case !isAlone && o.verdict != unavailable && o.verdict != busy && o.verdict != stuck:
 		r.most, covered = (len(entries)+1)/2, 0
-		if o.verdict != oversize && o.verdict != refused && o.verdict != rejected {
-			s.monitor.failure, pause = o.err, backoff(s.blame.wait(backOff).pause)
-		}
+	default:
+		s.monitor.failure = fmt.Errorf("the repair of %.200q fails: %w", entries[0].Identifiers[0].IRI, o.err)
+		covered, pause = 0, backoff(s.blame.wait(backOff).pause)
 	}
 	if err == nil {
 		err = s.checkpoint.advance(ctx, s.checkpoint.Position)
@@ -106,10 +120,10 @@ func (s *session) repair(ctx context.Context) (pause time.Duration, err error) {
 func (s *session) repairBatch(ctx context.Context) (entries []*entry, covered int, err error) {
 	r := &s.repairs
 	rest := r.record.Resources[r.done:]
-	// What was found says nothing of a log that has lost something since.
+	// What was found says nothing of another subscriber, or of a log that has lost something since.
 	lost := s.log.Verify(ctx, r.record.Position)
 	gaps, err := s.log.Gaps(ctx)
-	if errors.Is(lost, bridge.ErrLost) || gaps.Damage.Logged.After(r.record.Position.Logged) {
+	if r.record.Of != r.target() || errors.Is(lost, bridge.ErrLost) || gaps.Damage.Logged.After(r.record.Position.Logged) {
 		return nil, len(rest), nil
 	} else if err := cmp.Or(lost, err); err != nil {
 		return nil, 0, err

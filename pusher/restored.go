@@ -13,7 +13,7 @@ import (
 func (c *checkpoint) noteRestore(ctx context.Context, log *bridge.Log) error {
 	if at := c.restore.At.Logged; at.After(c.Restored) {
 		c.Restored, c.Ahead, c.Trail = at, bridge.Position{}, nil
-		if c.Owner != "" {
+		if c.Owner != "" || c.mayPredateRestore() {
 			c.WentBack = c.restore.Taken
 		}
 	}
@@ -32,6 +32,11 @@ func (c *checkpoint) noteRestore(ctx context.Context, log *bridge.Log) error {
 	}
 	c.Ahead = bridge.Position{}
 	return nil
+}
+
+// mayPredateRestore reports whether a subscriber with no checkpoint may have had one that was too new for the backup.
+func (c *checkpoint) mayPredateRestore() bool {
+	return c.restore.Held || c.restore.Released.After(c.made)
 }
 
 // reached returns where reading goes on.

@@ -31,6 +31,9 @@ type Verification struct {
 	Finished time.Time `json:"finished"`
 	Verdict  Verdict   `json:"verdict"`
 	Reason   string    `json:"reason,omitempty"` // why something cannot be told
+	// WrongSince is when the copy was found not equal, unless it has been found equal since.
+	WrongSince time.Time `json:"wrongSince,omitzero"`
+	Of         Target    `json:"of"`
 
 	Resources int `json:"resources"` // in the log
 	Missing   int `json:"missing"`
@@ -43,6 +46,12 @@ type Verification struct {
 	Repairs int `json:"repairs,omitempty"`
 }
 
+// Target is where a copy is. What was found of one says nothing of another.
+type Target struct {
+	URL   string `json:"url"` // without its secrets
+	Graph string `json:"graph,omitempty"`
+}
+
 // Verification returns the last one, which is blank if there was none.
 func (s *Store) Verification(ctx context.Context, subscriber, collection string) (*Verification, error) {
 	v := &Verification{}
@@ -51,6 +60,16 @@ func (s *Store) Verification(ctx context.Context, subscriber, collection string)
 
 // SaveVerification stores one, and has the checkpoint's owner take it in with its repairs.
 func (s *Store) SaveVerification(ctx context.Context, subscriber, collection string, v *Verification) error {
+	last, err := s.Verification(ctx, subscriber, collection)
+	if err != nil {
+		return err
+	}
+	if v.Verdict != Equal && last.Of == v.Of {
+		v.WrongSince = last.WrongSince
+	}
+	if v.Verdict == NotEqual {
+		v.WrongSince = cmp.Or(v.WrongSince, v.Finished)
+	}
 	if err := s.put(ctx, path{"verification", subscriber, collection}, v); err != nil {
 		return err
 	}
@@ -73,7 +92,8 @@ type Repair struct {
 	version
 	ID        string           `json:"id"`
 	Position  bridge.Position  `json:"position"` // where the log ended when they were compared
-	Before    int              `json:"before"`   // how many were in the earlier records of its Verification
+	Of        Target           `json:"of"`
+	Before    int              `json:"before"` // how many were in the earlier records of its Verification
 	Resources []RepairResource `json:"resources"`
 }
 

@@ -129,6 +129,9 @@ func describeVerification(v state.Verification) string {
 	if v.Reason != "" {
 		text += "; " + v.Reason
 	}
+	if v.WrongSince.Before(v.Finished) && !v.WrongSince.IsZero() {
+		text += "; it has been found wrong since " + v.WrongSince.Format(time.RFC3339)
+	}
 	if v.Repairs > 0 {
 		text += fmt.Sprintf("; it asked for %s, so verify again", count(v.Repairs, "repair"))
 	}

@@ -46,6 +46,14 @@ func TestAnExportIsComparedRepairedAndPruned(t *testing.T) {
 	_, metrics := w.Get("/metrics")
 	wantText(t, metrics, `sdgate_verify_result{collection="things",subscriber="search"} 1`, `sdgate_verify_wrong_resources{collection="things",subscriber="search"} 4`)
 
+	w.WriteFile("cut.nt", "<urn:a> <urn:")
+	wantText(t, w.sdgate(2, "verify", "search", "--dump", "cut.nt"), "found wrong since")
+	s := w.Await("the second result", func(s rig.Status) bool {
+		v := s.Delivery("search", "things").Verification
+		return v != nil && v.Verdict == "cannot tell"
+	})
+	wantText(t, s.Delivery("search", "things").Pending, "found its copy wrong")
+
 	mend := func(flag string, want ...string) {
 		t.Helper()
 		w.sdgate(1, append([]string{"verify", flag}, wrong...)...)
@@ -205,8 +213,9 @@ func TestTopicsAreComparedAcrossVersionsOfXTM(t *testing.T) {
 		`<topicMap xmlns="http://www.topicmaps.org/xtm/1.0/" xmlns:xlink="http://www.w3.org/1999/xlink">`+version1.String()+`</topicMap>`)
 	const typed = `<instanceOf><topicRef href="#xsame"/></instanceOf>`
 	w.awaitUpToDate().WriteFile("held.xtm", `<topicMap xmlns="http://www.topicmaps.org/xtm/" version="2.0">`+
-		topic2("same", "same", typed)+topic2("renamed", "other", typed)+topic2("retyped", "retyped", "")+topic2("stray", "stray", "")+`</topicMap>`)
-	want := findings{"urn:renamed": verify.Different, "urn:retyped": verify.Unknown, "urn:lost": verify.Missing, "urn:stray": verify.Extra}
+		topic2("same", "same", typed)+topic2("renamed", "other", typed)+topic2("retyped", "retyped", "")+topic2("stray", "stray", "")+
+		`<topic id="l"><subjectIdentifier href="urn:linked"/><occurrence><type><topicRef href="#xsame"/></type><resourceRef href="urn:page"/></occurrence></topic>`+`</topicMap>`)
+	want := findings{"urn:renamed": verify.Different, "urn:retyped": verify.Unknown, "urn:lost": verify.Missing, "urn:stray": verify.Extra, "urn:linked": verify.Extra}
 	w.verify(1, want, "search", "--dump", "held.xtm", "--exported", "0s", "--prune")
 	sdtest.Eventually(t, "the deletion of a topic", func() bool {
 		return slices.ContainsFunc(w.search.Entries(), func(e sdtest.Entry) bool {
@@ -225,4 +234,29 @@ func TestARealTopicMapEqualsTheSnapshotOfItself(t *testing.T) {
 	sdtest.Must(t, err)
 	w.WriteFile("held.xtm", snapshot)
 	w.verify(0, nil, "search", "--dump", "held.xtm", "--exported", "0s")
+}
+
+func TestARepairThatAlwaysFailsIsDroppedAndNoneFollowsANewURL(t *testing.T) {
+	t.Parallel()
+	w, moved := start(t, received), sdtest.NewSubscriber(t)
+	w.push("urn:poison", "right")
+	w.push("urn:fine", "right")
+	w.awaitUpToDate().search.Respond(func(b sdtest.Batch) sdtest.Response {
+		if rejecting("urn:poison")(b).Status != 0 {
+			return sdtest.Response{Status: http.StatusBadGateway}
+		}
+		return sdtest.Response{}
+	})
+	args := append([]string{"verify"}, w.export(map[string]string{"urn:stray": "stray"})...)
+	w.sdgate(1, append(args, "--repair")...)
+	w.AwaitOutput("is dropped")
+	w.awaitDelivered("search")
+	sdtest.Expect(t, "what was repaired", resourcesOf(w.search.Entries()[2:]), []string{"urn:fine right"})
+
+	w.search.Respond(unavailable)
+	w.sdgate(1, append(args, "--prune")...)
+	w.Await("a failure that names it", func(s rig.Status) bool { return strings.Contains(s.Delivery("search", "things").Error, "urn:stray") })
+	w.Edit(w.search.URL, moved.URL)
+	w.awaitUpToDate()
+	sdtest.Expect(t, "the requests to the new URL", moved.Requests(), 0)
 }

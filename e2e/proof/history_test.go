@@ -9,9 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/e2e/rig"
 	"github.com/sdgate/sdgate/internal/gateway"
 	"github.com/sdgate/sdgate/internal/history"
+	"github.com/sdgate/sdgate/internal/receipt"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -117,4 +119,28 @@ func TestARequestCostsOneRecord(t *testing.T) {
 		sdtest.Expect(t, "the outcomes of "+e[0].Resource, len(w.timeline(e[0].Resource).States[0].Deliveries), 1)
 		sdtest.Expect(t, "its URL", w.timeline(e[0].Resource).States[0].Deliveries[0].URL, w.search.URL)
 	}
+}
+
+func TestWhatWasSentWhileHistoryWasOffIsUnknown(t *testing.T) {
+	t.Parallel()
+	nats, w := sdtest.StartNATS(t), start(t, withHistory)
+	w.Env = append(w.Env, "SDGATE_NATS_URL="+nats.URL)
+	conn, _ := sdtest.Connect(t, bridge.Options{URL: nats.URL})
+	use := func(from, to, value string) {
+		w.Stop()
+		w.Edit("history: "+from, "history: "+to)
+		w.Start()
+		sdtest.Eventually(t, "the record to know", func() bool {
+			asked := time.Now()
+			record, _ := receipt.Find(t.Context(), conn, "things")
+			return record != nil && record.Since().After(asked) == (to == "0s")
+		})
+		w.push("urn:a", value)
+		w.awaitUpToDate()
+	}
+	use("1h", "1h", "one")
+	use("1h", "0s", "two")
+	use("0s", "1h", "three")
+	story := w.story("urn:a")
+	sdtest.Expect(t, "the story's end", story[len(story)-2:], []string{"two, search unknown", "three, search accepted"})
 }

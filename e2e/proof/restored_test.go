@@ -197,3 +197,31 @@ func TestAParkedStateIsHeldBackTooAndAnEqualVerifyEndsTheWarning(t *testing.T) {
 	w.awaitUpToDate()
 	sdtest.Expect(t, "what was sent", resourcesOf(w.search.Entries()), []string{"urn:neighbour welcome", "urn:new new", "urn:parked unwelcome"})
 }
+
+func TestWhatCameAfterTheBackupIsNotTakenToBeGone(t *testing.T) {
+	t.Parallel()
+	w, viewer, late := start(t, received), sdtest.NewSubscriber(t), sdtest.NewSubscriber(t)
+	w.Edit("subscribers:\n", fmt.Sprintf("  some: {view: {of: things, prefixes: ['urn:x:']}}\nsubscribers:\n  viewer: {url: %q, collections: [some]}\n", viewer.URL))
+	w.push("urn:x:a", "a")
+	before := map[string]string{"urn:x:a": "a"}
+	w.awaitState(viewer, before)
+	export := w.awaitUpToDate().export(before)[:3]
+	w.sdgate(0, "backup", "backup")
+	w.Edit("subscribers:\n", "subscribers:\n"+subscriber("late", late, "start: now"))
+	w.awaitDelivered("late")
+	w.push("urn:x:b", "b")
+	w.awaitUpToDate()
+
+	w.restore("backup", "SDGATE_DATA_DIR=restored")
+	w.push("urn:x:b", "")
+	w.push("urn:hidden", "")
+	w.sdgate(0, "resync", "things", "--confirm")
+	w.awaitState(viewer, before)
+	w.awaitState(late, map[string]string{})
+	w.Await("the release", func(s rig.Status) bool {
+		return s.Collection("some").UpToDate && s.Delivery("viewer", "some").State == "current"
+	})
+	sdtest.Expect(t, "what the view has named", slices.Compact(resourcesOf(viewer.Entries())), []string{"urn:x:a a", "urn:x:b ", "urn:x:b b"})
+	wantText(t, w.Status().Delivery("late", "things").Warning, "restored from a backup")
+	wantText(t, w.sdgate(2, append([]string{"verify"}, export...)...), "from before the restore")
+}

@@ -43,13 +43,6 @@ func TestFailuresSaySinceWhenAlsoAfterAKill(t *testing.T) {
 	w := start(t, polled(source))
 	w.Env = append(w.Env, "SDGATE_NATS_URL="+nats.URL, "SDGATE_LEASE_TTL=1s")
 	w.Restart()
-	_, store := sdtest.Connect(t, bridge.Options{URL: nats.URL})
-	awaitStored := func(count int) {
-		sdtest.Eventually(t, fmt.Sprint(count, " stored failures"), func() bool {
-			stored, err := store.Failures(t.Context())
-			return err == nil && len(stored) == count
-		})
-	}
 	starts := func() (times [3]time.Time) {
 		w.Await("three failures", func(s rig.Status) bool {
 			times = [3]time.Time{s.Collection("things").FailingSince, s.Delivery("search", "things").FailingSince, s.Config.FailingSince}
@@ -64,7 +57,7 @@ func TestFailuresSaySinceWhenAlsoAfterAKill(t *testing.T) {
 		sdtest.Eventually(t, "a request", func() bool { return w.search.Requests() > requests })
 		source.Intercept(func(w http.ResponseWriter, _ sdtest.Request) bool { w.WriteHeader(http.StatusBadGateway); return true })
 		w.Edit("subscribers:\n", "subscribers:\n  typo: {ulr: x}\n")
-		awaitStored(3) // though no one has asked for the status
+		awaitFailures(t, nats, 3) // though no one has asked for the status
 	}
 	fail("one")
 	first := starts()
@@ -77,7 +70,7 @@ func TestFailuresSaySinceWhenAlsoAfterAKill(t *testing.T) {
 	w.search.Respond(nil)
 	w.Edit("  typo: {ulr: x}\n", "")
 	w.awaitUpToDate()
-	awaitStored(0)
+	awaitFailures(t, nats, 0)
 	fail("two")
 	for i, again := range starts() {
 		if !again.After(first[i]) {
@@ -104,4 +97,29 @@ func TestLookupShowsAChangeThatIsStuckAtTheSource(t *testing.T) {
 	wantText(t, w.sdgate(0, "lookup", "urn:old"), "stuck on its way into things", "500", "search: out of date")
 	wantText(t, w.sdgate(0, "lookup", "urn:never"), "stuck on its way into things", "500")
 	wantText(t, w.sdgate(0, "lookup", "urn:fine"), "search: delivered")
+}
+
+func TestARefusedPushIsNotForgottenAtARestart(t *testing.T) {
+	t.Parallel()
+	nats, w := sdtest.StartNATS(t), start(t, received)
+	w.Env = append(w.Env, "SDGATE_NATS_URL="+nats.URL)
+	w.Restart()
+	status, _, _ := send(http.MethodPut, w.Public+"/push/things", "text/turtle", "<urn:a> <urn:")
+	sdtest.Expect(t, "the answer", status, http.StatusBadRequest)
+	awaitFailures(t, nats, 1)
+	w.Restart()
+	w.awaitDelivered("search")
+	wantText(t, w.Status().Delivery("search", "things").Pending, "refused its last push")
+	w.push("urn:a", "a")
+	w.awaitUpToDate()
+	awaitFailures(t, nats, 0)
+}
+
+func awaitFailures(t *testing.T, nats *sdtest.NATS, count int) {
+	t.Helper()
+	_, store := sdtest.Connect(t, bridge.Options{URL: nats.URL})
+	sdtest.Eventually(t, fmt.Sprint(count, " stored failures"), func() bool {
+		stored, err := store.Failures(t.Context())
+		return err == nil && len(stored) == count
+	})
 }

@@ -192,3 +192,18 @@ func TestChangesUnderWayRaiseNoAlarm(t *testing.T) {
 		}
 	})
 }
+
+func TestAPruneInASharedGraphSparesWhatTheOtherCollectionSays(t *testing.T) {
+	eachStore(t, func(w withStore) {
+		w.Stop()
+		w.Edit("collections:\n", "collections:\n  another: {"+received+"}\n")
+		w.Edit("[things]", "[another, things]")
+		w.Start()
+		w.mustSend(http.MethodPut, "/push/another", "text/turtle", "<urn:a> <urn:p> 1 .")
+		w.pushTriples("urn:b", "<urn:b> <urn:p> <urn:type> .\n<urn:type> <urn:label> \"right\" .\n")
+		w.awaitUpToDate().verify(0, nil, "store", "-c", "things")
+		w.update(`INSERT DATA { GRAPH <urn:g> { <urn:type> <urn:label> "stray" } }`)
+		w.world.verify(1, findings{"urn:type": verify.Extra}, "store", "--prune")
+		w.world.verify(0, nil, "store")
+	})
+}

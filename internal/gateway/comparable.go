@@ -22,7 +22,7 @@ func (v *verification) prepare(ctx context.Context, c *verify.Collection, asOf t
 	if err != nil {
 		return "", err
 	}
-	unfit, err := v.unfit(ctx, c.Name, c.Log)
+	unfit, err := v.unfit(ctx, c.Name, c.Log, asOf)
 	switch {
 	case err != nil:
 		return "", err
@@ -54,13 +54,15 @@ func (v *verification) prepare(ctx context.Context, c *verify.Collection, asOf t
 }
 
 // unfit says why a log is nothing to hold a subscriber to, or "".
-func (v *verification) unfit(ctx context.Context, name string, log *bridge.Log) (string, error) {
+func (v *verification) unfit(ctx context.Context, name string, log *bridge.Log, asOf time.Time) (string, error) {
 	whole, failed := v.store.Completeness(ctx, name, log)
 	restore, unread := log.Restore(ctx)
 	edition, err := log.Edition(ctx)
 	switch c := v.cfg.Collections[name]; {
 	case restore.Held:
 		return name + " was restored from a backup, and has not caught up yet", nil
+	case v.Dump != nil && asOf.Before(restore.At.Logged):
+		return "the export is from before the restore of " + name + "; make a new one", nil
 	case whole.Loading && c.Origin() != nil:
 		return "the first load of " + name + " is not in yet", nil
 	case whole.Lost:

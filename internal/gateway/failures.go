@@ -1,13 +1,16 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
+	"github.com/sdgate/sdgate/internal/receiver"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/pusher"
 	"github.com/sdgate/sdgate/state"
@@ -17,6 +20,7 @@ import (
 const (
 	errorKind   = "error"
 	warningKind = "warning"
+	refusalKind = "refusal"
 	configKind  = "configuration"
 )
 
@@ -59,10 +63,11 @@ func (fs *failures) note(key failureKey, failing bool, isOver func(since time.Ti
 	return time.Time{}
 }
 
-func (fs *failures) has(key failureKey) bool {
+// since returns zero if nothing is known to fail.
+func (fs *failures) since(key failureKey) time.Time {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	return fs.known[key] != nil
+	return cmp.Or(fs.known[key], &failure{}).since
 }
 
 // date adds to the answer of a job's worker, or of a receiver, since when it has been failing.
@@ -81,7 +86,19 @@ func (fs *failures) date(a *answer, subscriber, collection string) {
 	case a.Receive != nil:
 		isOver := func(time.Time) bool { return a.Receive.Log.Last > 0 }
 		a.FailingSince, a.WarningSince = fs.note(errors, a.Receive.Error != "", isOver), fs.note(warnings, a.Receive.Warning != "", isOver)
+		a.Refused = fs.lastRefusal(collection, a.Receive)
 	}
+}
+
+// lastRefusal returns when a sender with the token was refused, unless this replica has accepted a push since.
+func (fs *failures) lastRefusal(collection string, s *receiver.Status) time.Time {
+	key, last := failureKey{refusalKind, "", collection}, s.LastRefusal
+	isRefusing := last.Time.After(s.LastAccepted) && last.Status != http.StatusUnauthorized
+	fs.note(key, isRefusing, func(since time.Time) bool { return s.LastAccepted.After(since) || s.Log.Changed.After(since) })
+	if isRefusing {
+		return last.Time
+	}
+	return fs.since(key)
 }
 
 // load takes in what other replicas, and earlier processes, have stored.
@@ -141,7 +158,7 @@ func (g *Gateway) watchFailures(ctx context.Context) {
 		k := g.current.Get()
 		workers, starts := g.workers.all()
 		for _, w := range workers {
-			if w.job.origin != nil || w.Err() != nil || fs.has(failureKey{errorKind, w.job.subscriber, w.job.collection}) {
+			if w.job.origin != nil || w.Err() != nil || !fs.since(failureKey{errorKind, w.job.subscriber, w.job.collection}).IsZero() {
 				g.replicas.answer(ctx, question{Job: w.name})
 			}
 		}

@@ -144,6 +144,9 @@ func (g *Gateway) openStore(ctx context.Context) (*state.Store, error) {
 	} else if unfinished {
 		return nil, errors.New("a restore of the store is unfinished; if it is not running, run sdgate restore again")
 	}
+	if err := g.replicas.failures.load(ctx, store); err != nil {
+		return nil, err
+	}
 	return store, g.reloader.restore(ctx, store)
 }
 

@@ -64,7 +64,7 @@ func (o *Operator) addUnrecorded(ctx context.Context, store *state.Store, cfg *c
 	recordedSince := time.Now()
 	if record, err := receipt.Find(ctx, o.conn, t.Collection); err != nil {
 		return err
-	} else if record != nil && t.Kept != "" {
+	} else if record != nil {
 		recordedSince = record.Since()
 	}
 	for _, name := range cfg.SubscribersOf(t.Collection) {

@@ -47,6 +47,8 @@ func (p progress) holding(f *bridge.Fragment) Holding {
 	}
 	parked, givenUp := slices.IndexFunc(p.parked, same), slices.IndexFunc(p.givenUp, same)
 	switch {
+	case at.Sequence <= c.Skipped && !c.Verified.IsZero():
+		return Holding{p.subscriber, "skipped", receipt.BeforeStart + "; a repair may have sent it since"}
 	case c.AwaitsLoad || at.Sequence <= c.Skipped:
 		return Holding{p.subscriber, "skipped", receipt.BeforeStart}
 	case f.Deleted && (c.AwaitsEdition || at.Sequence <= c.Joined):

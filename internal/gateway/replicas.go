@@ -48,6 +48,7 @@ type answer struct {
 
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	WarningSince time.Time `json:"warningSince,omitzero"`
+	Refused      time.Time `json:"refused,omitzero"`
 	Silent       bool      `json:"silent,omitempty"` // by the clock of the replica that polls
 }
 

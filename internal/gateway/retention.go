@@ -64,9 +64,12 @@ func (r retention) apply(ctx context.Context, k known, collection string) error 
 		return err
 	}
 	if c.History > 0 {
-		if _, err := receipt.Open(ctx, r.conn, collection, c.History); err != nil {
-			return err
-		}
+		_, err = receipt.Open(ctx, r.conn, collection, c.History)
+	} else {
+		err = receipt.Suspend(ctx, r.conn, collection)
+	}
+	if err != nil {
+		return err
 	}
 	// A subscriber whose definition is broken may be one that needs a deletion.
 	if err := log.SetHistory(ctx, c.History); err != nil || c.Deletions == 0 || len(k.config.Problems) > 0 {

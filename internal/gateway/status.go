@@ -62,7 +62,8 @@ type Pushes struct {
 	LastAccepted time.Time        `json:"lastAccepted,omitzero"`
 	LastRefusal  receiver.Refusal `json:"lastRefusal,omitzero"`
 
-	unheard int // replicas
+	unheard int       // replicas
+	refused time.Time // the last, also from before they started
 }
 
 // DeliveryStatus is how one collection goes out to one subscriber.
@@ -189,6 +190,9 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 			continue
 		}
 		c.FailingSince, c.WarningSince = cmp.Or(c.FailingSince, a.FailingSince), cmp.Or(c.WarningSince, a.WarningSince)
+		if a.Refused.After(p.refused) {
+			p.refused = a.Refused
+		}
 		if r.Log.Last >= c.Log.Last {
 			c.Log = r.Log
 		}

@@ -3,13 +3,11 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/pusher"
-	"github.com/sdgate/sdgate/state"
 )
 
 // Currency is whether nothing waits anywhere on the way to a collection, or to a subscriber.
@@ -76,11 +74,11 @@ func (c *CollectionStatus) pending(base *CollectionStatus) string {
 }
 
 func (p *Pushes) pending() string {
-	switch last := p.LastRefusal; {
+	switch {
 	case p.unheard > 0:
 		return "may have been pushed to a replica that does not answer"
-	case last.Time.After(p.LastAccepted) && last.Status != http.StatusUnauthorized:
-		return "has refused its last push"
+	case p.refused.After(p.LastAccepted):
+		return "refused its last push, at " + p.refused.Format(time.RFC3339)
 	}
 	return ""
 }
@@ -101,8 +99,8 @@ func (d *DeliveryStatus) pending(c *CollectionStatus) string {
 		return "it has changes to get"
 	case d.Warning != "":
 		return "its copy may be wrong, as its warning says"
-	case d.Verification != nil && d.Verification.Verdict == state.NotEqual:
-		return "the last verify found its copy wrong"
+	case d.Verification != nil && !d.Verification.WrongSince.IsZero():
+		return "a verify has found its copy wrong"
 	}
 	return ""
 }

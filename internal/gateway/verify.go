@@ -13,6 +13,7 @@ import (
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/export"
 	"github.com/sdgate/sdgate/internal/httpclient"
+	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/sparql"
 	"github.com/sdgate/sdgate/internal/verify"
 	"github.com/sdgate/sdgate/internal/worker"
@@ -97,7 +98,7 @@ func (o *Operator) Verify(ctx context.Context, request VerifyRequest) (results [
 func (v *verification) run(ctx context.Context, names []string) (results []Verified, err error) {
 	var collections []*verify.Collection
 	for _, name := range v.sharing(names) {
-		collections = append(collections, &verify.Collection{Name: name, Compared: slices.Contains(names, name)})
+		collections = append(collections, &verify.Collection{Name: name, Compared: slices.Contains(names, name), Target: v.targetOf(name)})
 	}
 	failure := v.compare(ctx, collections)
 	if ctx.Err() != nil {
@@ -109,6 +110,7 @@ func (v *verification) run(ctx context.Context, names []string) (results []Verif
 		} else if failure != nil {
 			c.Result = state.Verification{Finished: time.Now().UTC(), Verdict: state.CannotTell, Reason: fmt.Sprintf("%.1000s", failure), Repairs: c.Result.Repairs}
 		}
+		c.Result.Of = c.Target
 		if err := v.store.SaveVerification(ctx, v.Subscriber, c.Name, &c.Result); err != nil {
 			return nil, err
 		}
@@ -119,6 +121,10 @@ func (v *verification) run(ctx context.Context, names []string) (results []Verif
 		results = append(results, Verified{c.Name, r})
 	}
 	return results, nil
+}
+
+func (v *verification) targetOf(collection string) state.Target {
+	return state.Target{URL: iri.Public(v.subscriber.URL), Graph: cmp.Or(v.subscriber.Graph, sparql.GraphOf(collection))}
 }
 
 // sharing returns all the collections that go into the same copy as some.
@@ -185,7 +191,7 @@ func (v *verification) readCopy(ctx context.Context, into *verify.Comparison, co
 	} else if v.subscriber.Rate != "" {
 		client.Limit(httpclient.NewLimiter(httpclient.ParseRate(v.subscriber.Rate)))
 	}
-	return into.ReadStore(ctx, sparql.Endpoint{Client: client, Timeout: settings.Timeout}, cmp.Or(v.subscriber.Graph, sparql.GraphOf(first.Name)))
+	return into.ReadStore(ctx, sparql.Endpoint{Client: client, Timeout: settings.Timeout}, first.Target.Graph)
 }
 
 // readDump takes a table as the collection's own would be read, and relative identifiers as the log has them.

@@ -1,10 +1,12 @@
 package receipt
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -20,6 +22,12 @@ type Record struct {
 	stream jetstream.Stream
 	prefix string // of its subjects
 }
+
+// resumedKey is in the stream's metadata, and has the end of the last time in which nothing was recorded.
+const (
+	resumedKey = "sdgate.resumed"
+	suspended  = "not yet"
+)
 
 func namesOf(collection string) (stream, prefix string, err error) {
 	token, err := subject.Token(collection)
@@ -40,8 +48,11 @@ func Open(ctx context.Context, conn *bridge.Conn, collection string, keep time.D
 	if err != nil {
 		return nil, err
 	}
-	if cfg := stream.CachedInfo().Config; cfg.MaxAge != keep {
+	if cfg := stream.CachedInfo().Config; cfg.MaxAge != keep || cfg.Metadata[resumedKey] == suspended {
 		cfg.MaxAge = keep
+		if cfg.Metadata[resumedKey] == suspended {
+			cfg.Metadata[resumedKey] = time.Now().UTC().Format(time.RFC3339Nano)
+		}
 		stream, err = conn.JetStream().UpdateStream(ctx, cfg)
 	}
 	return &Record{conn, stream, prefix}, conn.Explain(err)
@@ -62,6 +73,20 @@ func Find(ctx context.Context, conn *bridge.Conn, collection string) (*Record, e
 	return &Record{conn, stream, prefix}, nil
 }
 
+// Suspend notes in a collection's record, if it has one, that deliveries go unrecorded until it is next opened.
+func Suspend(ctx context.Context, conn *bridge.Conn, collection string) error {
+	r, err := Find(ctx, conn, collection)
+	if r == nil {
+		return err
+	}
+	cfg := r.stream.CachedInfo().Config
+	if cfg.Metadata[resumedKey] != suspended {
+		cfg.Metadata[resumedKey] = suspended
+		_, err = conn.JetStream().UpdateStream(ctx, cfg)
+	}
+	return conn.Explain(err)
+}
+
 // Remove deletes a collection's record, if it has one.
 func Remove(ctx context.Context, conn *bridge.Conn, collection string) error {
 	r, err := Find(ctx, conn, collection)
@@ -73,13 +98,16 @@ func Remove(ctx context.Context, conn *bridge.Conn, collection string) error {
 
 // Since returns the time from which on the record has all receipts.
 func (r *Record) Since() time.Time {
-	info := r.stream.CachedInfo()
-	if expired := time.Now().Add(-info.Config.MaxAge); expired.After(info.Created) {
-		return expired
-	} else if first := info.State.FirstTime; info.State.FirstSeq > 1 && first.After(info.Created) {
-		return first // it may have been kept for less before
+	info, now := r.stream.CachedInfo(), time.Now()
+	if info.Config.Metadata[resumedKey] == suspended {
+		return now
 	}
-	return info.Created
+	resumed, _ := time.Parse(time.RFC3339Nano, info.Config.Metadata[resumedKey]) // most have had no gap
+	starts := []time.Time{info.Created, resumed, now.Add(-info.Config.MaxAge)}
+	if info.State.FirstSeq > 1 {
+		starts = append(starts, cmp.Or(info.State.FirstTime, now)) // it may have been kept for less before
+	}
+	return slices.MaxFunc(starts, time.Time.Compare)
 }
 
 // Add returns once a receipt is on disk.

@@ -88,15 +88,19 @@ func (s subject) blame(theirs *account, surplus []piece) []Finding {
 		switch compared := s.collections[a.collection].Compared; {
 		case a.side == held:
 		case a.side == own && a.deleted && compared:
-			f.id, f.collection = a.resource, a.collection
+			f.id = a.resource
+			if f.resend == nil {
+				f.collection = a.collection
+			}
 		case a.side == own && !a.deleted, isPart && a.resource.Key() == whole.Key():
 			if owner == nil || compared {
 				owner = a
 			}
-		case a.side == foreign && !compared:
+		case a.side == foreign && (!compared || f.resend != nil && f.collection != a.collection):
 			f.Kind, f.Reason = Unknown, "another collection says something of it"
 		case a.side == foreign:
 			f.resend = append(f.resend, a.resource)
+			f.collection = a.collection
 		}
 	}
 	if owner != nil && !s.collections[owner.collection].Compared {

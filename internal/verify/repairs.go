@@ -49,7 +49,7 @@ func (r *Repairs) add(ctx context.Context, i int, resource state.RepairResource)
 		r.open = map[int]*state.Repair{}
 	}
 	if r.open[i] == nil {
-		r.open[i] = &state.Repair{ID: rand.Text(), Position: collection.end, Before: collection.Result.Repairs}
+		r.open[i] = &state.Repair{ID: rand.Text(), Of: collection.Target, Position: collection.end, Before: collection.Result.Repairs}
 	}
 	r.open[i].Resources, r.bytes = append(r.open[i].Resources, resource), r.bytes+len(resource.IRI)
 	collection.Result.Repairs++

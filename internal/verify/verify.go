@@ -29,6 +29,7 @@ type Collection struct {
 	Name     string
 	Log      *bridge.Log
 	Compared bool
+	Target   state.Target
 	// Passed is a sequence up to which all had been delivered when the copy was read.
 	Passed uint64
 	// MayLack says why a resource that the log does not know may exist all the same.

@@ -58,12 +58,14 @@ func (m *Map) statementsOf(ids []fragment.Identifier) (found []*strictxml.Node) 
 	return found
 }
 
-// Values returns the texts of a topic's names and occurrences, sorted; or with no identifier, of all.
+// Values returns the texts and links of a topic's names and occurrences, sorted; or with no identifier, of all.
 func (m *Map) Values(ids []fragment.Identifier) (values []string) {
 	for n := range descendants(m.statementsOf(ids)) {
 		for child := range n.Elements() {
 			if isValue(child) {
 				values = append(values, textOf(child))
+			} else if id, ok := m.identifier(child); ok && child.Name.Local == "resourceRef" {
+				values = append(values, id.IRI)
 			}
 		}
 	}

@@ -18,7 +18,7 @@ const states = {
   blocked: ["bad", "Blocked"],
 };
 
-const isWrong = (d) => d.verification?.verdict === "not equal";
+const isWrong = (d) => d.verification?.wrongSince;
 
 // trouble is 2 for a failure, 1 for a warning, and otherwise 0.
 export const trouble = (d) => (!d.healthy || isWrong(d) ? 2 : d.warning ? 1 : 0);

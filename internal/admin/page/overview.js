@@ -38,7 +38,7 @@ export function verdict() {
   ];
   const distinct = [...new Set(reasons.filter(Boolean))];
   const why = `${distinct.slice(0, 2).join("; ")}${distinct.length > 2 ? `; and ${number(distinct.length - 2)} more` : ""}.`;
-  if (s.deliveries.some((d) => d.verification?.verdict === "not equal")) return ["bad", "A subscriber's copy is wrong", why];
+  if (s.deliveries.some((d) => d.verification?.wrongSince)) return ["bad", "A subscriber's copy is wrong", why];
   if ([...s.collections, ...s.deliveries].some((part) => part.warning)) return ["warn", "Running, with a warning", why];
   if (s.collections.some((c) => c.silent && !c.waiting && !c.snapshot)) return ["warn", "A source is silent", why];
   if (s.deliveries.some((d) => d.state === "paused")) return ["idle", "A subscriber is paused", why];

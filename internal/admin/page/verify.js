@@ -1,7 +1,7 @@
 // What can be done for one delivery: verifying the subscriber's copy, and sending it the log again.
 import { act, authorized, confirmed, linesOf } from "./api.js";
 import { h } from "./dom.js";
-import { ago, badge, disclosure, notice, shortened } from "./parts.js";
+import { ago, badge, date, disclosure, notice, shortened } from "./parts.js";
 import { change, events, view } from "./view.js";
 import { capital, count, number } from "./words.js";
 
@@ -79,6 +79,7 @@ export function verified({ verification: v, repairs }) {
   const figures = [[v.missing, "missing"], [v.different, "different"], [v.extra, "extra"], [v.unknown, "unknown"], [v.underWay, "changed meanwhile"]]
     .filter(([n]) => n > 0).map(([n, what]) => `${number(n)} ${what}`);
   const summary = h("p.muted", "Verified ", ago(v.finished), v.resources > 0 && `: ${[count(v.resources, "resource"), ...figures].join(", ")}`, ". ",
+    v.wrongSince && v.wrongSince !== v.finished && ["It has been found wrong since ", date(v.wrongSince), ". "],
     repairs > 0 ? `${count(repairs, "repair waits", "repairs wait")}.` : v.repairs > 0 && `It asked for ${count(v.repairs, "repair")}, so verify again.`);
   if (v.verdict === "equal") return h("div.verified.line", { role: "status" }, badge(["good", "Equal"]), summary);
   const title = v.verdict === "not equal" ? "Its copy is not equal to the log" : "Whether its copy is right cannot be told";

@@ -45,6 +45,14 @@ func (v filter) hasPrefix(iri string) bool {
 	return len(v.Prefixes) == 0 || slices.ContainsFunc(v.Prefixes, func(prefix string) bool { return strings.HasPrefix(iri, prefix) })
 }
 
+// byNameAlone returns those of some identifiers that the view selects, whatever else is said of them.
+func (v filter) byNameAlone(ids []fragment.Identifier) []fragment.Identifier {
+	if len(v.Types)+len(v.Properties) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(ids), func(id fragment.Identifier) bool { return !v.hasPrefix(id.IRI) })
+}
+
 func (v filter) isType(iri string) bool { return slices.Contains(v.Types, iri) }
 
 // cuts reports whether some statements of a selected resource are hidden.

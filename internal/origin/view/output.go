@@ -52,6 +52,12 @@ func (o *output) take(ctx context.Context, f *bridge.Fragment) error {
 	o.forget(known)
 	held := slices.DeleteFunc(known, func(id bridge.Identifier) bool { return !o.writer.Holds(id) })
 
+	if f.Deleted && len(held) == 0 {
+		// The view may have shown it after the backup that it was restored from.
+		if restore := o.writer.Summary().Restore; restore.Held && f.Position.Logged.After(restore.Taken) {
+			held = o.filter.byNameAlone(f.Identifiers)
+		}
+	}
 	change := o.shown(f)
 	if change == nil && len(held) == 0 {
 		return nil
