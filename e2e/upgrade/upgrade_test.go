@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/e2e/rig"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
@@ -63,7 +65,9 @@ func (w *world) expectEverything() {
 	w.current.Respond(nil)
 	w.Edit("paused: true", "")
 	sdtest.Expect(t, "the exit code", w.Command("retry", "current", "--admin", w.Admin).Wait(), 0)
-	w.push("Oslo", "oslo") // as it is logged, so no change
+	if w.Status().Collection(topics).Log.Restore.Taken.IsZero() {
+		w.push("Oslo", "oslo") // as it is logged, so no change but after a restore
+	}
 	w.push("Tromsø", "tromso")
 
 	w.expectSent(w.current, want, "parked")
@@ -132,4 +136,28 @@ func TestAReleasedStoreOpensWholeAfterKillsInItsMigration(t *testing.T) {
 			w.expectEverything()
 		})
 	}
+}
+
+func TestAMigratedStoreComesBackWholeFromABackup(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, false)
+	unpack(t, w.dataDir())
+	w.configure(map[string]string{"current": "paused: true", "lagging": "paused: true", "late": "paused: true"})
+	w.source.Intercept(func(out http.ResponseWriter, _ sdtest.Request) bool {
+		out.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	})
+	w.Start()
+	sdtest.Expect(t, "the exit code of backup", w.Command("backup", "backup", "--admin", w.Admin).Wait(), 0)
+	w.Stop()
+	w.Env = append(w.Env, "SDGATE_DATA_DIR=restored")
+	sdtest.Expect(t, "the exit code of restore", w.Command("restore", "backup").Wait(), 0)
+	conn, _ := sdtest.Connect(t, bridge.Options{Dir: filepath.Join(w.Dir, "restored")})
+	for _, collection := range []string{people, topics} {
+		log, err := conn.Log(t.Context(), collection)
+		sdtest.Must(t, err)
+		sdtest.Must(t, log.Release(t.Context()))
+	}
+	conn.Close()
+	w.expectEverything()
 }
