@@ -3,6 +3,7 @@ package poller
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -26,6 +27,7 @@ func (q *queue) loadFailing(ctx context.Context) error {
 			continue
 		}
 		t := q.tasks.add(record.Links)
+		q.tasks.inherit(t, record.Earlier)
 		t.records, t.reason, t.failures, t.stored = append(t.records, record), record.Reason, 1, true
 		t.changed, t.final = time.Now(), time.Now().Add(source.SettleAfter)
 	}
@@ -40,7 +42,7 @@ func (q *queue) fail(ctx context.Context, t *task, cause error) error {
 	t.failures++
 	t.due = time.Now().Add(max(fragmentBackoff.After(t.failures), source.AskedWait(cause)))
 	t.reason = fmt.Sprintf("%.1000s", cause)
-	record := &state.Failing{Key: bridge.KeyOf(t.links[0].Identifiers), Source: q.sourceID, Links: t.links, Reason: t.reason, Since: time.Now().UTC()}
+	record := &state.Failing{Key: bridge.KeyOf(t.links[0].Identifiers), Source: q.sourceID, Links: t.links, Earlier: t.earlier, Reason: t.reason, Since: time.Now().UTC()}
 	if len(t.records) > 0 {
 		record.Since = t.records[0].Since
 	}
@@ -59,7 +61,7 @@ func (q *queue) fail(ctx context.Context, t *task, cause error) error {
 // mostBytes returns the size of a record with all of its text escaped.
 func mostBytes(record *state.Failing) int64 {
 	size := len(record.Reason)
-	for _, l := range record.Links {
+	for _, l := range slices.Concat(record.Links, record.Earlier) {
 		size += len(l.URL) + len(l.MediaType) + len(l.Prefix)
 		for _, id := range l.Identifiers {
 			size += len(id.IRI) + 8

@@ -44,6 +44,7 @@ type result struct {
 	version int
 	links   []state.Link
 	isRetry bool
+	guessed bool
 
 	started  time.Time
 	fragment *bridge.Fragment
@@ -94,9 +95,11 @@ func (f *fetchers) serve(ctx context.Context, src *source.Source, log *bridge.Lo
 	}
 }
 
+func (f *fetchers) isFull() bool { return f.busy >= maxQueued }
+
 // start queues as many of the tasks as there is room for, and returns the rest.
 func (f *fetchers) start(tasks []*task) []*task {
-	for ; len(tasks) > 0 && f.busy < maxQueued; tasks = tasks[1:] {
+	for ; len(tasks) > 0 && !f.isFull(); tasks = tasks[1:] {
 		t := tasks[0]
 		if t.failures > 0 {
 			if f.retrying >= f.maxRetrying {
@@ -106,7 +109,7 @@ func (f *fetchers) start(tasks []*task) []*task {
 		}
 		f.busy++
 		t.fetching = true
-		f.jobs <- result{task: t, version: t.version, links: t.links, isRetry: t.failures > 0}
+		f.jobs <- result{task: t, version: t.version, links: t.links, isRetry: t.failures > 0, guessed: t.guessed}
 	}
 	return tasks
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/internal/worker"
@@ -55,13 +54,16 @@ func (q *queue) open(ctx context.Context, src *source.Source, c *state.Cursor) (
 func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
 	q.tasks.walks++
 	listed := make(map[bridge.Key]bool, len(w.Listings))
+	var unknown task
 	for _, c := range w.Changes() {
-		known := q.tasks.find(c.Links)
+		known := cmp.Or(q.tasks.find(c.Links), &unknown)
+		isUnderWay := known.isGuessedRight(c)
 		c.Entries = slices.DeleteFunc(c.Entries, func(e source.Entry) bool {
 			listed[e.Key] = true
-			return q.handled.entries[e.Key] || known != nil && known.entries[e.Key]
+			return q.handled.entries[e.Key] || known.entries[e.Key] && !known.guessed
 		})
-		if len(c.Entries) > 0 {
+		known.guessed = false
+		if len(c.Entries) > 0 && !isUnderWay {
 			q.tasks.schedule(c, w.Dates)
 		}
 		for _, e := range c.Entries {
@@ -122,7 +124,9 @@ func (q *queue) fetch(ctx context.Context, p pace) (outage, err error) {
 
 // record logs the fetched fragments, and only then counts their tasks as done.
 func (q *queue) record(ctx context.Context, results []result) error {
-	results = slices.DeleteFunc(results, func(r result) bool { return !q.tasks.all[r.task] || errors.Is(r.err, errNotTried) })
+	results = slices.DeleteFunc(results, func(r result) bool {
+		return !q.tasks.all[r.task] || errors.Is(r.err, errNotTried) || r.guessed && r.version != r.task.version
+	})
 	var fragments []*bridge.Fragment
 	for _, r := range results {
 		// A deletion from a link that has since been replaced may be of an earlier resource.
@@ -131,7 +135,7 @@ func (q *queue) record(ctx context.Context, results []result) error {
 				return err
 			}
 			sdshare.ResolveDeletion(r.fragment, q.writer.Holds)
-			if err := q.dropReused(ctx, r.fragment); err != nil {
+			if err := q.settleFormer(ctx, r.task, r.fragment); err != nil {
 				return err
 			}
 			fragments = append(fragments, r.fragment)
@@ -159,17 +163,6 @@ func (q *queue) record(ctx context.Context, results []result) error {
 	}
 	q.status.Update(q.show)
 	return q.handled.flush(ctx, q.writer.End())
-}
-
-// dropReused removes the former identifiers that another resource may have taken since the fragment
-// was listed. Fetches overtake each other, and it would replace that resource.
-func (q *queue) dropReused(ctx context.Context, f *bridge.Fragment) (err error) {
-	f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool {
-		holder, failed := q.log.Find(ctx, former.Identifier)
-		err = cmp.Or(err, failed)
-		return q.tasks.byID[former.Key()] != nil || holder != nil && !holder.Updated.Before(f.Updated)
-	})
-	return err
 }
 
 // isStale reports whether a result is a copy from well before its change, or a deletion that may be

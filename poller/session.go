@@ -44,7 +44,7 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 		if err := s.writer.Confirm(ctx); err != nil {
 			return 0, err
 		}
-		walk := s.walker.walk(ctx, s.cursor, s.queue)
+		walk := s.walker.walk(ctx, s.cursor, s.queue, s.pace.outages > 0)
 		s.pace.walked(began.Add(s.walker.cfg.Interval), walk.Err)
 		if walk.Advanced {
 			s.pace.outages = 0

@@ -14,9 +14,10 @@ import (
 
 // task is a resource that is yet to be fetched for good.
 type task struct {
-	order int
-	links []state.Link
-	ids   []bridge.Key // under which the task is found
+	order   int
+	links   []state.Link
+	earlier []state.Link // as in source.Change
+	ids     []bridge.Key // under which the task is found
 
 	// entries are those that the task stands for and that are not stored anywhere.
 	// oldest is their earliest date.
@@ -31,6 +32,7 @@ type task struct {
 	shown    bool      // one of them brought something new
 	walk     int       // the last that listed it
 	version  int       // counts listings, to tell a fetch that began before the last one
+	guessed  bool      // it was made from one page, and the walk has yet to end
 	fetching bool
 	fetched  bool // since the last listing
 
@@ -73,19 +75,30 @@ func (ts *taskSet) add(links []state.Link) *task {
 		ts.all[t] = true
 	}
 	ts.unindex(t)
+	replaced := t.links
 	t.links, t.ids, t.stored = links, nil, false
 	for _, id := range links[0].Identifiers {
-		// Two topics have merged. The other's fetch gives way to this newer entry.
 		if other := ts.byID[id.Key()]; other != nil && other != t {
-			ts.remove(other)
-			t.records = append(other.records, t.records...)
-			for key := range other.entries {
-				t.take(source.Entry{Key: key, Updated: other.oldest})
-			}
+			ts.merge(other, t)
 		}
 		t.ids, ts.byID[id.Key()] = append(t.ids, id.Key()), t
 	}
+	for _, link := range replaced {
+		t.remember(link)
+	}
 	return t
+}
+
+// merge has the fetch of a topic give way to that of a newer entry, which is about the same.
+func (ts *taskSet) merge(other, into *task) {
+	ts.remove(other)
+	into.records = append(other.records, into.records...)
+	for key := range other.entries {
+		into.take(source.Entry{Key: key, Updated: other.oldest})
+	}
+	for _, link := range slices.Concat(other.links, other.earlier) {
+		into.remember(link)
+	}
 }
 
 func (t *task) take(e source.Entry) {
@@ -153,7 +166,7 @@ func (ts *taskSet) anyUnfetched() bool {
 
 // schedule has a changed resource fetched now and, if another change may yet be given the
 // same timestamp, once more when that can no longer happen.
-func (ts *taskSet) schedule(c *source.Change, d source.Dates) {
+func (ts *taskSet) schedule(c *source.Change, d source.Dates) *task {
 	for i := range c.Links {
 		// A date in the future would shield the resource from every snapshot.
 		if l := &c.Links[i]; l.Updated.IsZero() || l.Updated.After(d.Now.Add(time.Second)) {
@@ -161,6 +174,7 @@ func (ts *taskSet) schedule(c *source.Change, d source.Dates) {
 		}
 	}
 	t := ts.add(c.Links)
+	ts.inherit(t, c.Earlier)
 	t.version++
 	t.due, t.fetched, t.rechecks, t.shown, t.walk = time.Time{}, false, 0, false, ts.walks
 	for _, e := range c.Entries {
@@ -171,6 +185,7 @@ func (ts *taskSet) schedule(c *source.Change, d source.Dates) {
 			t.final = time.Now().Add(source.SettleAfter)
 		}
 	}
+	return t
 }
 
 func later(a, b time.Time) time.Time {

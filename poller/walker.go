@@ -28,9 +28,13 @@ type walker struct {
 	unidentified map[bridge.Key]string // as in the last walk
 }
 
-// walk lists what has changed since the cursor.
-func (w *walker) walk(ctx context.Context, c *cursor, q *queue) *source.Walk {
-	walk := w.walkFrom(ctx, c, c.Time)
+// walk lists what has changed since the cursor. A source that is failing is given one thing to do at a time.
+func (w *walker) walk(ctx context.Context, c *cursor, q *queue, isFailing bool) *source.Walk {
+	prefetch := q.prefetch
+	if isFailing {
+		prefetch = nil
+	}
+	walk := w.walkFrom(ctx, c, c.Time, prefetch)
 	c.walked(walk, q.addNew(walk))
 	if walk.Pages > 0 {
 		w.countUnidentified(walk.Unidentified)
@@ -39,14 +43,14 @@ func (w *walker) walk(ctx context.Context, c *cursor, q *queue) *source.Walk {
 }
 
 // walkFrom lists what has changed since a time, as far as the source still knows.
-func (w *walker) walkFrom(ctx context.Context, c *cursor, from time.Time) *source.Walk {
-	walk := w.source.Walk(ctx, c.since(from))
+func (w *walker) walkFrom(ctx context.Context, c *cursor, from time.Time, eachPage func(*source.Walk)) *source.Walk {
+	walk := w.source.Walk(ctx, c.since(from), eachPage)
 	if horizon := source.HorizonOf(walk.Err); horizon.After(c.Horizon) {
 		c.passHorizon(horizon)
 		if from.Before(horizon.Truncate(time.Second)) {
 			from = time.Time{}
 		}
-		return w.source.Walk(ctx, c.since(from))
+		return w.source.Walk(ctx, c.since(from), eachPage)
 	}
 	return walk
 }
@@ -55,7 +59,7 @@ func (w *walker) walkFrom(ctx context.Context, c *cursor, from time.Time) *sourc
 // cost the snapshot that has been downloaded, and the next try would meet the same limit.
 func (w *walker) walkThroughLimit(ctx context.Context, c *cursor, from time.Time) *source.Walk {
 	for refusals := 1; ; refusals++ {
-		walk := w.walkFrom(ctx, c, from)
+		walk := w.walkFrom(ctx, c, from, nil)
 		if walk.Advanced {
 			refusals = 1
 		}

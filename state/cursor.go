@@ -114,6 +114,9 @@ type Failing struct {
 	Links  []Link     `json:"links"`
 	Reason string     `json:"reason"`
 	Since  time.Time  `json:"since"`
+
+	// Earlier are older entries of a topic, with the identifiers that it has dropped since.
+	Earlier []Link `json:"earlier,omitempty"`
 }
 
 // Failing returns a collection's failing fragments.

@@ -10,6 +10,9 @@ import (
 // RDFXML is the media type of the fragments that Source.Put makes.
 const RDFXML = "application/rdf+xml"
 
+// XTM is the media type of the fragments that Source.PutTopic makes.
+const XTM = "application/x-tm+xml"
+
 const (
 	rdfNamespace = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 	openRDF      = `<rdf:RDF xmlns:rdf="` + rdfNamespace + `">`
@@ -23,6 +26,17 @@ func Fragment(resource, value string) []byte {
 
 func description(resource, value string) string {
 	return `<rdf:Description rdf:about="` + escape(resource) + `"><rdf:value>` + escape(value) + `</rdf:value></rdf:Description>`
+}
+
+func topicMap(identifiers []string, name string) []byte {
+	topic := ""
+	if name != "" {
+		for _, id := range identifiers {
+			topic += `<subjectIdentifier href="` + escape(id) + `"/>`
+		}
+		topic = "<topic>" + topic + "<name><value>" + escape(name) + "</value></name></topic>"
+	}
+	return []byte(`<topicMap xmlns="http://www.topicmaps.org/xtm/" version="2.1">` + topic + "</topicMap>")
 }
 
 // Value judges a fragment by its content alone. The value is the one that Source.Put was

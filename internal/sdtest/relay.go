@@ -5,13 +5,23 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 )
 
-// Relay passes TCP connections on to a NATS server.
+// Relay passes TCP connections on to a NATS server, as a network that a test may disturb.
 type Relay struct {
-	URL  string
-	gate sync.RWMutex
+	URL string
+
+	up, down    lane
+	connections sync.Map // of the clients, as net.Conn
+}
+
+// lane is one direction of all connections.
+type lane struct {
+	gate  sync.RWMutex
+	delay atomic.Int64
 }
 
 // StartRelay starts one on a loopback port, which closes with the test.
@@ -30,31 +40,54 @@ func StartRelay(t testing.TB, target string) *Relay {
 }
 
 func (r *Relay) pass(client net.Conn, target string) {
+	r.connections.Store(client, true)
+	defer r.connections.Delete(client)
 	defer func() { _ = client.Close() }()
 	server, err := net.Dial("tcp", target)
 	if err != nil {
 		return
 	}
 	go func() {
-		_, _ = io.Copy(gated{server, &r.gate}, client)
+		_, _ = io.Copy(laneWriter{server, &r.up}, client)
 		_ = server.Close()
 	}()
-	_, _ = io.Copy(client, server)
+	_, _ = io.Copy(laneWriter{client, &r.down}, server)
 }
 
-// Hold keeps back what the clients send, until release is called.
+// Hold keeps back what the clients send, until release is called. It then arrives, even if its
+// sender has left.
 func (r *Relay) Hold() (release func()) {
-	r.gate.Lock()
-	return r.gate.Unlock
+	r.up.gate.Lock()
+	return r.up.gate.Unlock
 }
 
-type gated struct {
-	to   io.Writer
-	gate *sync.RWMutex
+// HoldAnswers keeps back what the server sends, until release is called.
+func (r *Relay) HoldAnswers() (release func()) {
+	r.down.gate.Lock()
+	return r.down.gate.Unlock
 }
 
-func (g gated) Write(p []byte) (int, error) {
-	g.gate.RLock()
-	defer g.gate.RUnlock()
-	return g.to.Write(p)
+// Delay has each packet wait, in both directions.
+func (r *Relay) Delay(by time.Duration) {
+	r.up.delay.Store(int64(by))
+	r.down.delay.Store(int64(by))
+}
+
+// Reset closes the clients' connections.
+func (r *Relay) Reset() {
+	for client := range r.connections.Range {
+		_ = client.(net.Conn).Close() // it may have ended
+	}
+}
+
+type laneWriter struct {
+	to io.Writer
+	*lane
+}
+
+func (w laneWriter) Write(p []byte) (int, error) {
+	time.Sleep(time.Duration(w.delay.Load()))
+	w.gate.RLock()
+	w.gate.RUnlock() //nolint:staticcheck // a write that the other end does not read must not keep the gate from closing
+	return w.to.Write(p)
 }

@@ -2,6 +2,7 @@ package sdtest
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"net/http"
@@ -129,10 +130,17 @@ func (s *Source) listChanges(f *feed, header http.Header, r Request) (status int
 		if s.opts.NewestFirst {
 			c = changes[len(changes)-1-i]
 		}
-		f.entry(c.resource, c.updated, "<sdshare:resource>"+escape(c.resource)+"</sdshare:resource>"+
+		f.entry(c.resource, c.updated, c.identity()+
 			link("fragment", s.resources[c.resource].mediaType, string(FragmentData)+"?resource="+url.QueryEscape(c.resource)))
 	}
 	return http.StatusOK
+}
+
+func (c change) identity() (elements string) {
+	for _, id := range c.topic {
+		elements += `<TopicSI xmlns="http://www.egovpt.org/sdshare">` + escape(id) + "</TopicSI>"
+	}
+	return cmp.Or(elements, "<sdshare:resource>"+escape(c.resource)+"</sdshare:resource>")
 }
 
 // snapshot holds the resources that were given to Put.

@@ -1,6 +1,7 @@
 package sdtest
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -86,6 +87,7 @@ type Source struct {
 
 type change struct {
 	resource string
+	topic    []string // its subject identifiers, if it is one
 	updated  time.Time
 }
 
@@ -112,26 +114,37 @@ func (s *Source) Put(resource, value string) { s.PutAt(resource, value, time.Tim
 
 // PutAt is Put with the date that the change is listed under.
 func (s *Source) PutAt(resource, value string, updated time.Time) {
-	s.change(resource, stored{mediaType: RDFXML, value: value}, updated)
+	s.change(change{resource: resource, updated: updated}, stored{mediaType: RDFXML, value: value})
 }
 
 // PutRaw makes any bytes a resource's fragment, and lists the change. See Value.
 func (s *Source) PutRaw(resource, mediaType string, body []byte) {
-	s.change(resource, storedRaw(mediaType, body), time.Time{})
+	s.change(change{resource: resource}, storedRaw(mediaType, body))
 }
 
 // Delete makes a resource's fragment empty RDF/XML, and lists the change.
 func (s *Source) Delete(resource string) { s.PutRaw(resource, RDFXML, []byte(openRDF+closeRDF)) }
 
-func (s *Source) change(resource string, r stored, updated time.Time) {
+// PutTopic gives a topic a name, or deletes it if that is empty, and lists the change under its
+// subject identifiers. The links of earlier entries, which began with these or with one of its
+// former identifiers, lead to it too.
+func (s *Source) PutTopic(identifiers, former []string, name string) {
+	s.PutTopicAt(identifiers, former, name, time.Time{})
+}
+
+// PutTopicAt is PutTopic with the date that the change is listed under.
+func (s *Source) PutTopicAt(identifiers, former []string, name string, updated time.Time) {
+	s.change(change{resource: identifiers[0], topic: identifiers, updated: updated}, storedRaw(XTM, topicMap(identifiers, name)), slices.Concat(identifiers, former)...)
+}
+
+func (s *Source) change(c change, r stored, aliases ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if updated.IsZero() {
-		updated = s.now()
+	c.updated = cmp.Or(c.updated, s.now()).UTC().Truncate(time.Second)
+	for _, name := range append(aliases, c.resource) {
+		s.resources[name] = r
 	}
-	updated = updated.UTC().Truncate(time.Second)
-	s.resources[resource] = r
-	s.changes = slices.Insert(s.changes, s.firstAfter(updated), change{resource, updated})
+	s.changes = slices.Insert(s.changes, s.firstAfter(c.updated), c)
 	s.version++
 }
 

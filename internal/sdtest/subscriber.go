@@ -34,6 +34,7 @@ type Entry struct {
 	ID          string
 	Resource    string   // the first identifier
 	Identifiers []string // TopicSI, TopicSL and TopicII
+	Former      []string // those of them that are marked so
 	MediaType   string
 	Content     []byte // XML as it was written; text and Base64 decoded
 
@@ -193,13 +194,20 @@ type pushedEntry struct {
 		Text string `xml:",chardata"`
 		XML  []byte `xml:",innerxml"`
 	} `xml:"content"`
-	Others []element `xml:",any"`
+	Others []struct {
+		XMLName xml.Name
+		Text    string `xml:",chardata"`
+		Former  bool   `xml:"urn:sdgate:extension former,attr"`
+	} `xml:",any"`
 }
 
 func (p pushedEntry) read() (e Entry, err error) {
 	for _, other := range p.Others {
 		if other.XMLName.Space == "http://www.egovpt.org/sdshare" && slices.Contains([]string{"TopicSI", "TopicSL", "TopicII"}, other.XMLName.Local) {
 			e.Identifiers = append(e.Identifiers, other.Text)
+			if other.Former {
+				e.Former = append(e.Former, other.Text)
+			}
 		}
 	}
 	if p.ID == "" || p.Content == nil || len(e.Identifiers) == 0 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -29,6 +30,7 @@ type Walk struct {
 
 	prefix   string
 	pager    *pager
+	eachPage func(*Walk)
 	failures int // in a row, at the pager's next page
 }
 
@@ -43,14 +45,16 @@ const maxPageFailures = 3
 
 // Walk lists the entries from since on. What it has seen before an error is kept. If a later page
 // failed, the next walk with that since goes on from there, and lists all from the first page on.
-func (s *Source) Walk(ctx context.Context, since time.Time) *Walk {
+//
+// Unless eachPage is nil, it is shown every page but the last, as a walk of its own.
+func (s *Source) Walk(ctx context.Context, since time.Time, eachPage func(*Walk)) *Walk {
 	w := s.unfinished
 	s.unfinished = nil
 	if w != nil && w.pager.since.Equal(since) {
-		w.Advanced = false
+		w.Advanced, w.eachPage = false, eachPage
 		w.Err = s.follow(ctx, w.pager, func(p page) { w.addPage(p, s.Types) })
 	} else {
-		w = &Walk{Unidentified: map[bridge.Key]string{}}
+		w = &Walk{Unidentified: map[bridge.Key]string{}, eachPage: eachPage}
 		w.Err = s.walkPages(ctx, since, w)
 	}
 	if w.Err == nil {
@@ -112,11 +116,15 @@ func (w *Walk) addPage(p page, types []string) {
 		w.complete = p.complete
 	}
 	w.mixed = w.Pages > 1
+	before := len(w.Listings)
 	for _, e := range p.Entries {
 		// Some servers ignore since.
 		if e.Updated.IsZero() || !e.Updated.Before(w.pager.since.Truncate(time.Second)) {
 			w.add(e, w.prefix, types)
 		}
+	}
+	if w.eachPage != nil && p.Next != "" {
+		w.eachPage(&Walk{Dates: w.Dates, Listings: slices.Clone(w.Listings[before:])})
 	}
 }
 
