@@ -2,6 +2,7 @@ package poller
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -15,26 +16,43 @@ import (
 
 // inherit has a task answer for the earlier entries of its topic, and for the tasks that they made.
 func (ts *taskSet) inherit(t *task, earlier []state.Link) {
-	for _, link := range earlier {
+	for ; len(earlier) > 0; earlier = earlier[1:] {
+		link := earlier[0]
 		for _, id := range link.Identifiers {
 			if other := ts.byID[id.Key()]; other != nil && other != t && source.LeadsTo(other.links[0], link) {
-				ts.merge(other, t)
+				earlier = append(earlier, ts.merge(other, t)...)
 			}
 		}
-		t.remember(link)
+		ts.remember(t, link)
 	}
 }
 
-// remember keeps an entry for the sake of the identifiers that the topic has dropped since.
-func (t *task) remember(link state.Link) {
-	link.Identifiers = slices.DeleteFunc(slices.Clone(link.Identifiers), func(id bridge.Identifier) bool {
-		names := func(l state.Link) bool { return slices.Contains(l.Identifiers, id) && !l.Updated.Before(link.Updated) }
-		return names(t.links[0]) || slices.ContainsFunc(t.earlier, names)
-	})
-	if len(link.Identifiers) > 0 && link.Updated.Before(t.links[0].Updated) {
-		t.earlier = append(t.earlier, link)
+// remember keeps an entry of a topic for the sake of the identifiers that it has dropped since.
+func (ts *taskSet) remember(t *task, link state.Link) {
+	for _, id := range link.Identifiers {
+		key := id.Key()
+		if ts.byID[key] != nil || !link.Updated.Before(t.links[0].Updated) || link.Updated.Before(t.earlier[key].Updated) {
+			continue
+		}
+		ts.forget(key)
+		if t.earlier == nil {
+			t.earlier = map[bridge.Key]state.Link{}
+		}
+		link.Identifiers = []bridge.Identifier{id}
+		t.earlier[key], ts.dropped[key] = link, t
 	}
 }
+
+// forget is for an identifier that is in use again.
+func (ts *taskSet) forget(id bridge.Key) {
+	if t := ts.dropped[id]; t != nil {
+		delete(t.earlier, id)
+		delete(ts.dropped, id)
+		t.stored = false
+	}
+}
+
+func (t *task) earlierLinks() []state.Link { return slices.Collect(maps.Values(t.earlier)) }
 
 // settleFormer decides which other resources in the log a fragment replaces. Fetches overtake each
 // other, so it spares one that may have taken a former identifier since that was listed.
@@ -51,14 +69,12 @@ func (q *queue) settleFormer(ctx context.Context, t *task, f *bridge.Fragment) e
 		}
 	}
 	for _, link := range t.earlier {
-		for _, id := range link.Identifiers {
-			holder, err := q.log.Find(ctx, id)
-			if err != nil {
-				return err
-			}
-			if q.tasks.byID[id.Key()] == nil && holder != nil && !holder.Deleted && !holder.Updated.After(link.Updated) {
-				f.Former = append(f.Former, fragment.Former{Identifier: id})
-			}
+		holder, err := q.log.Find(ctx, link.Identifiers[0])
+		if err != nil {
+			return err
+		}
+		if holder != nil && !holder.Deleted && !holder.Updated.After(link.Updated) {
+			f.Former = append(f.Former, fragment.Former{Identifier: link.Identifiers[0]})
 		}
 	}
 	return nil

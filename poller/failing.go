@@ -42,7 +42,7 @@ func (q *queue) fail(ctx context.Context, t *task, cause error) error {
 	t.failures++
 	t.due = time.Now().Add(max(fragmentBackoff.After(t.failures), source.AskedWait(cause)))
 	t.reason = fmt.Sprintf("%.1000s", cause)
-	record := &state.Failing{Key: bridge.KeyOf(t.links[0].Identifiers), Source: q.sourceID, Links: t.links, Earlier: t.earlier, Reason: t.reason, Since: time.Now().UTC()}
+	record := &state.Failing{Key: bridge.KeyOf(t.links[0].Identifiers), Source: q.sourceID, Links: t.links, Earlier: t.earlierLinks(), Reason: t.reason, Since: time.Now().UTC()}
 	if len(t.records) > 0 {
 		record.Since = t.records[0].Since
 	}

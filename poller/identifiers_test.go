@@ -1,6 +1,8 @@
 package poller_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -55,12 +57,7 @@ func TestATopicIsFollowedThroughIdentifiersThatNoFetchSaw(t *testing.T) {
 				put(s)
 			}
 			r.settle()
-			r.Intercept(func(w http.ResponseWriter, request sdtest.Request) bool {
-				if request.Kind == sdtest.FragmentData {
-					w.WriteHeader(http.StatusInternalServerError)
-				}
-				return request.Kind == sdtest.FragmentData
-			})
+			r.failFragments()
 			for _, s := range c.unseen {
 				put(s)
 				if failing {
@@ -74,4 +71,65 @@ func TestATopicIsFollowedThroughIdentifiersThatNoFetchSaw(t *testing.T) {
 			sdtest.Expect(t, "the topics", r.topics(), c.want)
 		}
 	})
+}
+
+// Many changes share a second. A merge or a drop has a later date than the topic's last change.
+func TestTopicsConvergeHoweverPollsFall(t *testing.T) {
+	type topic struct {
+		identifiers, former []string
+		second              int
+	}
+	together(t, map[string]uint64{"seed 1": 1, "seed 2": 2, "seed 3": 3, "seed 4": 4}, func(t *testing.T, seed uint64) {
+		r, random, second := newRig(t, sdtest.SourceOptions{PageSize: 7}), rand.New(rand.NewPCG(seed, 0)), 0
+		r.cfg.Overlap, r.cfg.Interval = time.Second, time.Millisecond
+		var topics []*topic
+		for n := range 300 {
+			second += random.IntN(5) / 4
+			id, draw := fmt.Sprint("urn:", n), random.IntN(100)
+			if draw < 25 || len(topics) < 2 {
+				topics, draw = append(topics, &topic{}), 50
+			}
+			recent := func() *topic { return topics[len(topics)-1-random.IntN(min(len(topics), 6))] }
+			changed, other := recent(), recent()
+			if last := topics[len(topics)-1]; last.identifiers == nil {
+				changed = last
+			}
+			switch {
+			case draw < 40 && other != changed && max(changed.second, other.second) < second:
+				changed.identifiers, changed.former = slices.Concat(changed.identifiers, other.identifiers), slices.Concat(changed.former, other.former)
+				topics = slices.DeleteFunc(topics, func(x *topic) bool { return x == other })
+			case draw < 65:
+				changed.identifiers = slices.Concat(changed.identifiers, []string{id})
+			case len(changed.identifiers) > 1 && changed.second < second:
+				changed.identifiers, changed.former = changed.identifiers[1:], append(changed.former, changed.identifiers[0])
+			}
+			changed.second = second
+			r.PutTopicAt(changed.identifiers, changed.former, id, past.Add(time.Duration(second)*time.Second))
+			t.Log(second, changed.identifiers)
+
+			switch random.IntN(30) {
+			case 0:
+				r.failFragments()
+			case 1:
+				r.Intercept(nil)
+			case 2:
+				r.restart()
+			case 3, 4, 5:
+				_, _ = r.poll() // it may fail
+				t.Log("a poll")
+			}
+		}
+		r.Intercept(nil)
+		r.restart()
+		r.settle()
+		var want []string
+		for _, topic := range topics {
+			want = append(want, strings.Join(topic.identifiers, " "))
+		}
+		sdtest.Expect(t, "the topics", r.topics(), slices.Sorted(slices.Values(want)))
+	})
+}
+
+func (r *rig) failFragments() {
+	r.answer(answers{"/fragment": reply(http.StatusInternalServerError, "")})
 }

@@ -72,6 +72,7 @@ func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
 			}
 		}
 	}
+	q.tasks.dropGuesses()
 	if w.Err == nil && w.Pages > 0 {
 		q.handled.keepOnly(listed)
 	}

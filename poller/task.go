@@ -16,8 +16,8 @@ import (
 type task struct {
 	order   int
 	links   []state.Link
-	earlier []state.Link // as in source.Change
-	ids     []bridge.Key // under which the task is found
+	earlier map[bridge.Key]state.Link // the last entry with each identifier that it has dropped
+	ids     []bridge.Key              // under which the task is found
 
 	// entries are those that the task stands for and that are not stored anywhere.
 	// oldest is their earliest date.
@@ -47,14 +47,15 @@ func (t *task) resource() string { return t.links[0].Identifiers[0].IRI }
 // taskSet holds at most one task per identifier, so a resource is never fetched twice at
 // once, and its states reach the log in order.
 type taskSet struct {
-	all   map[*task]bool
-	byID  map[bridge.Key]*task
-	added int
-	walks int
+	all     map[*task]bool
+	byID    map[bridge.Key]*task
+	dropped map[bridge.Key]*task
+	added   int
+	walks   int
 }
 
 func newTaskSet() taskSet {
-	return taskSet{all: map[*task]bool{}, byID: map[bridge.Key]*task{}}
+	return taskSet{all: map[*task]bool{}, byID: map[bridge.Key]*task{}, dropped: map[bridge.Key]*task{}}
 }
 
 func (ts *taskSet) find(links []state.Link) *task {
@@ -79,26 +80,27 @@ func (ts *taskSet) add(links []state.Link) *task {
 	t.links, t.ids, t.stored = links, nil, false
 	for _, id := range links[0].Identifiers {
 		if other := ts.byID[id.Key()]; other != nil && other != t {
-			ts.merge(other, t)
+			replaced = slices.Concat(replaced, ts.merge(other, t))
 		}
 		t.ids, ts.byID[id.Key()] = append(t.ids, id.Key()), t
+		ts.forget(id.Key())
 	}
 	for _, link := range replaced {
-		t.remember(link)
+		ts.remember(t, link)
 	}
 	return t
 }
 
-// merge has the fetch of a topic give way to that of a newer entry, which is about the same.
-func (ts *taskSet) merge(other, into *task) {
+// merge has the fetch of a topic give way to that of a newer entry, which is about the same. It
+// returns the entries that the other task was made from.
+func (ts *taskSet) merge(other, into *task) (links []state.Link) {
+	links = slices.Concat(other.links, other.earlierLinks())
 	ts.remove(other)
 	into.records = append(other.records, into.records...)
 	for key := range other.entries {
 		into.take(source.Entry{Key: key, Updated: other.oldest})
 	}
-	for _, link := range slices.Concat(other.links, other.earlier) {
-		into.remember(link)
-	}
+	return links
 }
 
 func (t *task) take(e source.Entry) {
@@ -120,6 +122,9 @@ func (t *task) release() []bridge.Key {
 func (ts *taskSet) remove(t *task) {
 	ts.unindex(t)
 	delete(ts.all, t)
+	for id := range t.earlier {
+		ts.forget(id)
+	}
 }
 
 func (ts *taskSet) unindex(t *task) {

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"crypto/subtle"
 	"slices"
 	"strconv"
 	"time"
@@ -58,7 +57,7 @@ func (w *Walk) Changes() []*Change {
 
 		// A resource that is deleted and made again within a second has two entries that
 		// differ only in their links. Links may change from walk to walk, so they are counted.
-		resource := nameOf(l.Identifiers)
+		resource := bridge.KeyOf(l.Identifiers)
 		pair := hash(string(resource[:]), l.stamp)
 		link := hash(string(pair[:]), l.URL)
 		if links[link] {
@@ -76,15 +75,6 @@ func (w *Walk) Changes() []*Change {
 	}
 	slices.Reverse(changes)
 	return changes
-}
-
-// nameOf differs for a topic that has gained an identifier, and not for one that lists them in another order.
-func nameOf(ids []bridge.Identifier) (name bridge.Key) {
-	for _, id := range ids {
-		key := id.Key()
-		subtle.XORBytes(name[:], name[:], key[:])
-	}
-	return name
 }
 
 // droppedBy is the last entry to name an identifier, with no other, and the topic that it is about.
