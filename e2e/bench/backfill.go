@@ -28,7 +28,7 @@ func backfill(t *trial) ([]figure, error) {
 	gateway, requests, used, err := g.backfillOne(resources, batch)
 	return []figure{{
 		fmt.Sprintf("Backfill of %d, batches of %d", resources, batch), "a bare ordered consumer",
-		100 * gateway.rate() / bare.rate(), target{atLeast, 50, "%"},
+		100 * gateway.rate() / bare.rate(), target{atLeast, 65, "%"},
 		fmt.Sprintf("%v against %v; %d requests; %v", gateway, bare, requests, used),
 	}}, err
 }

@@ -30,7 +30,7 @@ func TestSubscriberAcceptsOnlyTheSourcesData(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			trial := newTrial(t.Context(), "", 1)
+			trial := newTrial(t.Context(), programs{}, 1)
 			s := newSubscriber(trial, 2)
 			for _, feed := range append(c.feeds, pushOf(0, 1)) {
 				_ = trial.post(s.url, feed) // a refusal fails the trial
@@ -70,7 +70,7 @@ func TestCommandDrivesTheBinary(t *testing.T) {
 	}
 	t.Parallel()
 	var out strings.Builder
-	if err := run(t.Context(), &out, []string{"fast", "json", "view"}, 1, 0.002); err != nil || !strings.Contains(out.String(), "| Catch-up of 200,") || !strings.Contains(out.String(), "a view of 2000 |") {
+	if err := run(t.Context(), &out, []string{"fast", "json", "view"}, options{runs: 1, scale: 0.002}); err != nil || !strings.Contains(out.String(), "| Catch-up of 200,") || !strings.Contains(out.String(), "a view of 2000 |") {
 		t.Errorf("%v\n%s", err, &out)
 	}
 }

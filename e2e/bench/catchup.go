@@ -19,7 +19,7 @@ func slowCatchUp(t *trial) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, gateway, err := catchUp(t, resources, delay, 85)
+	f, gateway, err := catchUp(t, resources, delay, 90)
 	return []figure{f, {
 		"The same", "a serial client", gateway.rate() / serial.rate(), target{atLeast, 40, "×"},
 		fmt.Sprintf("%v against %v", gateway, serial),
@@ -27,7 +27,7 @@ func slowCatchUp(t *trial) ([]figure, error) {
 }
 
 func fastCatchUp(t *trial) ([]figure, error) {
-	f, _, err := catchUp(t, t.scaled(100_000), 0, 35)
+	f, _, err := catchUp(t, t.scaled(100_000), 0, 40)
 	return []figure{f}, err
 }
 
@@ -37,14 +37,17 @@ func catchUp(t *trial, resources int, delay time.Duration, percent float64) (fig
 	if err != nil {
 		return figure{}, pass{}, err
 	}
-	source, subscriber := newFeedSource(t, resources, delay), newSubscriber(t, resources)
-	g := polling(t, source, []string{subscriber.url}, "snapshot: never", fmt.Sprint("concurrency: ", concurrency))
-	gateway, used, err := g.loadAndStop(source, subscriber)
+	gateway, used, err := pollAll(t, resources, delay)
 	return figure{
 		fmt.Sprintf("Catch-up of %d, source at %d ms, concurrency %d", resources, delay.Milliseconds(), concurrency),
 		"a bare fetch loop", 100 * gateway.rate() / bare.rate(), target{atLeast, percent, "%"},
 		fmt.Sprintf("%v against %v; %v", gateway, bare, used),
 	}, gateway, err
+}
+
+func pollAll(t *trial, resources int, delay time.Duration) (pass, usage, error) {
+	source, subscriber := newFeedSource(t, resources, delay), newSubscriber(t, resources)
+	return polling(t, source, []string{subscriber.url}, "snapshot: never", fmt.Sprint("concurrency: ", concurrency)).loadAndStop(source, subscriber)
 }
 
 // fetchAll times the least that a client can do: it scans the pages of a new source for links

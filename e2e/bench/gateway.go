@@ -21,7 +21,7 @@ const (
 	storeDir   = "store"
 )
 
-// gateway is `sdgate run` with its embedded NATS, which syncs every write. Its fields may
+// gateway is `sdgate run` with a NATS that syncs every write. Its fields may
 // change between one start and the next; its store stays.
 type gateway struct {
 	origin      string   // the collection's "poll: {…}" or "receive: {…}"
@@ -30,6 +30,7 @@ type gateway struct {
 	batch       string   // the subscribers' "batch: {…}", if it is not the default
 	takes       string   // the one collection that they take, if not all
 	roles       string   // if not all
+	binary      string   // if not the trial's
 
 	t             *trial
 	dir           string
@@ -84,10 +85,14 @@ func (g *gateway) launch() (err error) {
 	}
 	defer func() { _ = output.Close() }() // the process has its own
 
-	cmd, ended := exec.CommandContext(g.t.ctx, g.t.binary, "run"), make(chan struct{})
+	args := []string{cmp.Or(g.binary, g.t.binary), "run"}
+	if g.t.cgroup != "" {
+		args = append([]string{"sh", "-c", `echo $$ >"$0/cgroup.procs" && exec "$@"`, g.t.cgroup}, args...)
+	}
+	cmd, ended := exec.CommandContext(g.t.ctx, args[0], args[1:]...), make(chan struct{})
 	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, output, output
 	cmd.Env = append(runtimeSettings(), "SDGATE_LISTEN=127.0.0.1:0", "SDGATE_ADMIN_LISTEN=127.0.0.1:0",
-		"SDGATE_LOG_FORMAT=json", "SDGATE_DATA_DIR="+storeDir, "SDGATE_ROLES="+cmp.Or(g.roles, "poller,pusher,server"))
+		"SDGATE_LOG_FORMAT=json", "SDGATE_NATS_URL="+g.t.natsURL, "SDGATE_DATA_DIR="+storeDir, "SDGATE_ROLES="+cmp.Or(g.roles, "poller,pusher,server"))
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -125,6 +130,9 @@ func (g *gateway) idle() error {
 	}
 	body, err := g.t.get(g.admin + "/api/v1/status")
 	if err != nil {
+		return err
+	}
+	if _, err := g.t.get(g.admin + "/readyz"); err != nil {
 		return err
 	}
 	var status struct{ Deliveries []pusher.Status }

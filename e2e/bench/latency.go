@@ -49,12 +49,12 @@ func relay(t *trial, pushes int) (delays, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := bridge.Connect(bridge.Options{Dir: dir})
+	conn, err := bridge.Connect(bridge.Options{Dir: dir, URL: t.natsURL})
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	if _, err := conn.JetStream().CreateStream(t.ctx, jetstream.StreamConfig{Name: "relay", Storage: jetstream.FileStorage}); err != nil {
+	if _, err := conn.Stream(t.ctx, jetstream.StreamConfig{Name: "relay", MaxMsgsPerSubject: -1}); err != nil {
 		return nil, err
 	}
 	s := newSubscriber(t, pushes)

@@ -2,7 +2,7 @@
 // table. It exits with 1 if a subscriber ends with the wrong data or a row cannot be measured,
 // and not for a missed target. It needs Linux, and keeps its stores under TMPDIR.
 //
-//	go run ./e2e/bench [-only ROW,ROW] [-runs N] [-scale F]
+//	go run ./e2e/bench [-only ROW,ROW] [-runs N] [-scale F] [-against COMMIT] [-cgroup DIR]
 package main
 
 import (
@@ -13,9 +13,7 @@ import (
 	"io"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,6 +32,10 @@ var rows = []row{
 	{"slow", slowCatchUp},
 	{"fast", fastCatchUp},
 	{"backfill", backfill},
+	{"snapshot", snapshotRate},
+	{"pushes", pushRate},
+	{"following", followingCost},
+	{"cluster", clusterCost},
 	{"history", historyCost},
 	{"fanout", fanOut},
 	{"backlog", backlogMemory},
@@ -51,26 +53,35 @@ var rows = []row{
 	{"million", million},
 }
 
+type options struct {
+	runs            int
+	scale           float64
+	against, cgroup string
+}
+
 func main() {
 	var names []string
 	for _, r := range rows {
 		names = append(names, r.name)
 	}
 	only := flag.String("only", strings.Join(names, ","), "the `rows` to measure")
-	runs := flag.Int("runs", 3, "how many runs each median is taken from")
-	scale := flag.Float64("scale", 1, "multiplies sizes and durations; the targets are meant for 1")
+	var o options
+	flag.IntVar(&o.runs, "runs", 3, "how many runs each median is taken from")
+	flag.Float64Var(&o.scale, "scale", 1, "multiplies sizes and durations; the targets are meant for 1")
+	flag.StringVar(&o.against, "against", "a582709", "the `commit` that the rows snapshot, pushes and following compare with")
+	flag.StringVar(&o.cgroup, "cgroup", "", "the `folder` of a control group to run each gateway in, such as one with a memory limit")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Stdout, strings.Split(*only, ","), *runs, *scale)
+	err := run(ctx, os.Stdout, strings.Split(*only, ","), o)
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, out io.Writer, only []string, runs int, scale float64) error {
-	if runs < 1 || !(scale > 0) {
+func run(ctx context.Context, out io.Writer, only []string, o options) error {
+	if o.runs < 1 || !(o.scale > 0) {
 		return errors.New("-runs and -scale must be above zero")
 	}
 	var chosen []row
@@ -87,15 +98,15 @@ func run(ctx context.Context, out io.Writer, only []string, runs int, scale floa
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	binary := filepath.Join(dir, "sdgate")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", binary, "github.com/sdgate/sdgate/cmd/sdgate")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build sdgate: %w\n%s", err, output)
+	built, err := buildPrograms(ctx, dir, o.against)
+	if err != nil {
+		return err
 	}
+	built.cgroup = o.cgroup
 
-	_, failures := io.WriteString(out, heading(runs, scale))
+	_, failures := io.WriteString(out, heading(o.runs, o.scale))
 	for _, r := range chosen {
-		results, err := repeat(ctx, r, runs, binary, scale)
+		results, err := repeat(ctx, r, o.runs, built, o.scale)
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("row %s: %w", r.name, err))
 			_, err = fmt.Fprintf(out, "| `%s` | | | | **failed** | |\n", r.name)
@@ -110,9 +121,9 @@ func run(ctx context.Context, out io.Writer, only []string, runs int, scale floa
 	return errors.Join(failures, err)
 }
 
-func repeat(ctx context.Context, r row, runs int, binary string, scale float64) (results [][]figure, _ error) {
+func repeat(ctx context.Context, r row, runs int, built programs, scale float64) (results [][]figure, _ error) {
 	for range runs {
-		t := newTrial(ctx, binary, scale)
+		t := newTrial(ctx, built, scale)
 		figures, err := r.measure(t)
 		err = t.end(err)
 		if err != nil {

@@ -19,14 +19,24 @@ type figure struct {
 }
 
 type target struct {
-	bound string // atLeast or atMost
+	bound string // atLeast or atMost, or empty if there is no target
 	limit float64
 	unit  string
 }
 
 const atLeast, atMost = "at least", "at most"
 
+func (t target) String() string {
+	if t.bound == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s %g%s", t.bound, t.limit, t.unit)
+}
+
 func (t target) verdict(value float64) string {
+	if t.bound == "" {
+		return ""
+	}
 	if t.bound == atLeast && value >= t.limit || t.bound == atMost && value <= t.limit {
 		return "met"
 	}
@@ -59,8 +69,7 @@ func lines(runs [][]figure) string {
 		if len(all) > 1 {
 			median += fmt.Sprintf(" (%.2f to %.2f)", all[0].value, all[len(all)-1].value)
 		}
-		fmt.Fprintf(&out, "| %s | %s | %s | %s %g%s | %s | %s |\n",
-			f.work, f.baseline, median, f.target.bound, f.target.limit, f.target.unit, f.target.verdict(f.value), f.raw)
+		fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s |\n", f.work, f.baseline, median, f.target, f.target.verdict(f.value), f.raw)
 	}
 	return out.String()
 }

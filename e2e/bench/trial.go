@@ -19,14 +19,15 @@ type trial struct {
 	// fail ends every wait with a cause, from any goroutine. The first cause counts.
 	fail context.CancelCauseFunc
 
-	binary   string
+	programs
+	natsURL  string // of a cluster, while gateways are to use one
 	scale    float64
 	client   *http.Client
 	cleanups []func()
 }
 
-func newTrial(ctx context.Context, binary string, scale float64) *trial {
-	t := &trial{binary: binary, scale: scale, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * concurrency}}}
+func newTrial(ctx context.Context, built programs, scale float64) *trial {
+	t := &trial{programs: built, scale: scale, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * concurrency}}}
 	t.ctx, t.fail = context.WithCancelCause(ctx)
 	t.atEnd(t.client.CloseIdleConnections)
 	return t
