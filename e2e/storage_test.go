@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/sdgate/sdgate/e2e/rig"
-	"github.com/sdgate/sdgate/internal/corpus"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -96,18 +94,11 @@ func TestADamagedLogOfAReceivedCollectionSaysSoAndDeletesNothing(t *testing.T) {
 
 // smallDisk returns a folder on a disk of its own, and a function that fills the disk.
 func smallDisk(t *testing.T) (dir string, fill func() (free func())) {
-	dir = t.TempDir()
-	if out, err := exec.Command(corpus.Tool(t, "mount"), "-t", "tmpfs", "-o", "size=64m", "tmpfs", dir).CombinedOutput(); err != nil {
-		t.Skipf("this needs the right to mount: %s", out)
+	disk, err := sdtest.MountDisk(t)
+	if err != nil {
+		t.Skipf("this needs the right to mount: %v", err)
 	}
-	t.Cleanup(func() { _ = exec.Command("umount", "-l", dir).Run() })
-	return dir, func() func() {
-		ballast := filepath.Join(dir, "ballast")
-		if os.WriteFile(ballast, make([]byte, 64<<20), 0o600) == nil {
-			t.Fatal("the disk is not full")
-		}
-		return func() { sdtest.Must(t, os.Remove(ballast)) }
-	}
+	return disk.Dir, disk.Fill
 }
 
 func TestAFullDiskIsNamedAndAllGoesOnOnceThereIsRoom(t *testing.T) {

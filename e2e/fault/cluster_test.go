@@ -36,36 +36,56 @@ server_name: %s
 listen: %s
 http: %s
 log_file: nats.log
-jetstream {store_dir: store, sync_interval: always}
-cluster {name: sdgate, listen: %s, routes: [nats://%s]}
+jetstream {store_dir: %q, sync_interval: always}
+cluster {name: sdgate, listen: %s, routes: [%s], advertise: %s, no_advertise: true}
 `
 
-// cluster is three nats-server processes.
+// cluster is three nats-server processes. They reach each other by relays alone, since the
+// address that each tells of is one that nothing listens on.
 type cluster struct {
 	t     *testing.T
 	nodes []*node
 }
 
 type node struct {
-	t                          *testing.T
-	name, dir, client, monitor string
-	cmd                        *exec.Cmd // nil while it is down
+	t                                 *testing.T
+	name, dir, client, monitor, route string
+	store                             string
+	disk                              *sdtest.Disk    // nil without the right to mount
+	routes                            []*sdtest.Relay // to it and from it
+	cmd                               *exec.Cmd       // nil while it is down
 }
 
 func startCluster(t *testing.T) *cluster {
 	c := &cluster{t: t}
-	routes := []string{loopback(reserve(t)), loopback(reserve(t)), loopback(reserve(t))}
-	for i, route := range routes {
-		n := &node{t: t, name: fmt.Sprint("n", i), dir: t.TempDir(), client: loopback(reserve(t)), monitor: loopback(reserve(t))}
-		config := fmt.Sprintf(nodeConfig, n.name, n.client, n.monitor, route, strings.Join(routes, ", nats://"))
-		if err := os.WriteFile(filepath.Join(n.dir, "nats.conf"), []byte(config), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		n.start()
-		t.Cleanup(n.clean)
+	for i := range 3 {
+		n := &node{t: t, name: fmt.Sprint("n", i), dir: t.TempDir(), client: loopback(reserve(t)), monitor: loopback(reserve(t)), route: loopback(reserve(t))}
+		n.store, n.disk = storeDir(t)
 		c.nodes = append(c.nodes, n)
 	}
+	for _, n := range c.nodes {
+		var routes []string
+		for _, other := range c.nodes {
+			if other != n {
+				relay := sdtest.StartRelay(t, other.route)
+				routes, n.routes, other.routes = append(routes, relay.URL), append(n.routes, relay), append(other.routes, relay)
+			}
+		}
+		config := fmt.Sprintf(nodeConfig, n.name, n.client, n.monitor, n.store, n.route, strings.Join(routes, ", "), loopback(reserve(t)))
+		sdtest.Must(t, os.WriteFile(filepath.Join(n.dir, "nats.conf"), []byte(config), 0o600))
+		n.start()
+		t.Cleanup(n.clean)
+	}
 	return c
+}
+
+// storeDir returns a place for a store, which is on a disk of its own if one can be mounted.
+func storeDir(t *testing.T) (string, *sdtest.Disk) {
+	disk, err := sdtest.MountDisk(t)
+	if err != nil {
+		return filepath.Join(t.TempDir(), "store"), nil
+	}
+	return filepath.Join(disk.Dir, "store"), disk
 }
 
 func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
@@ -136,6 +156,26 @@ func (c *cluster) setting() string {
 		urls = append(urls, "nats://"+n.client)
 	}
 	return "SDGATE_NATS_URL=" + strings.Join(urls, ",")
+}
+
+// relayed points a gateway at the cluster by a network of its own.
+func (c *cluster) relayed() (setting string, relays []*sdtest.Relay) {
+	var urls []string
+	for _, n := range c.nodes {
+		relay := sdtest.StartRelay(c.t, n.client)
+		urls, relays = append(urls, relay.URL), append(relays, relay)
+	}
+	return "SDGATE_NATS_URL=" + strings.Join(urls, ","), relays
+}
+
+// awaitWhole waits until every node has caught up with every stream.
+func (c *cluster) awaitWhole() {
+	for _, n := range c.nodes {
+		sdtest.Eventually(c.t, "a healthy NATS node "+n.name, func() bool {
+			resp, err := monitorClient.Get("http://" + n.monitor + "/healthz")
+			return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+		})
+	}
 }
 
 // leader waits for a node to say that it leads a stream.

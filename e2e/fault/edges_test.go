@@ -4,14 +4,14 @@ package fault
 
 import (
 	"context"
+	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"sync"
-	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/sdtest"
@@ -55,10 +55,55 @@ func cutOff(trueLength bool) sourceFault {
 	}
 }
 
-// afflict has a fault answer a source's fragment requests, or all of them.
+// cacheLifetime is how long the cache keeps a copy.
+const cacheLifetime = 3 * time.Second
+
+// newCache returns a cache that, like Varnish, takes no notice of what a request asks of it.
+func newCache() sourceFault {
+	type stored struct {
+		*httptest.ResponseRecorder
+		made time.Time
+	}
+	var mu sync.Mutex
+	copies := map[string]stored{}
+	return func(s *sdtest.Source, w http.ResponseWriter, r sdtest.Request) {
+		mu.Lock()
+		key := r.Host + r.URL.String()
+		c := copies[key]
+		if time.Since(c.made) > cacheLifetime {
+			c = stored{httptest.NewRecorder(), time.Now()}
+			c.Header().Set("Date", s.Now().Format(http.TimeFormat))
+			r.Header.Del("If-None-Match")
+			s.Serve(c, r)
+			copies[key] = c
+		}
+		mu.Unlock()
+		maps.Copy(w.Header(), c.Header())
+		w.Header().Set("Cache-Control", fmt.Sprint("max-age=", cacheLifetime.Seconds()))
+		w.Header().Set("Age", strconv.Itoa(int(time.Since(c.made).Seconds())))
+		w.WriteHeader(c.Code)
+		_, _ = w.Write(c.Body.Bytes())
+	}
+}
+
+// newRateLimit returns a limit of twenty requests a second, for all sources together.
+func newRateLimit() sourceFault {
+	turns := time.Tick(50 * time.Millisecond)
+	return func(s *sdtest.Source, w http.ResponseWriter, r sdtest.Request) {
+		select {
+		case <-turns:
+			s.Serve(w, r)
+		default:
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}
+}
+
+// afflict has a fault answer a source's requests for fragments and exports, or all of them.
 func afflict(s *sdtest.Source, fault sourceFault, feedsToo bool) {
 	s.Intercept(func(w http.ResponseWriter, r sdtest.Request) bool {
-		hit := feedsToo || r.Kind == sdtest.FragmentData
+		hit := feedsToo || r.Kind == sdtest.FragmentData || r.Kind == sdtest.SnapshotData
 		if hit {
 			fault(s, w, r)
 		}
@@ -116,46 +161,4 @@ func stall(ctx context.Context) subscriberFault {
 		}
 		return len(b.Entries), sdtest.Response{}
 	}
-}
-
-// subscriber writes what it is pushed into a history.
-type subscriber struct {
-	name, url string
-	fault     atomic.Pointer[subscriberFault]
-	applied   sync.Map // of State
-}
-
-func newSubscriber(t *testing.T, name string, history *History) *subscriber {
-	server := sdtest.NewSubscriber(t)
-	s := &subscriber{name: name, url: server.URL}
-	server.Respond(func(b sdtest.Batch) sdtest.Response {
-		// Work takes a moment, so that a signal often finds a request under way.
-		working, done := context.WithTimeout(context.Background(), 30*time.Millisecond)
-		defer done()
-		decide := stall(working)
-		if fault := s.fault.Load(); fault != nil {
-			decide = *fault
-		}
-		applied, response := decide(b)
-
-		var states []State
-		for _, e := range b.Entries {
-			states = append(states, State{e.Resource, e.Value})
-		}
-		if response.Status == 0 {
-			history.Pushed(name, states, applied)
-		} else {
-			history.Refused(name, states, applied)
-		}
-		for _, state := range states[:applied] {
-			s.applied.Store(state, true)
-		}
-		return response
-	})
-	return s
-}
-
-func (s *subscriber) has(state State) bool {
-	_, ok := s.applied.Load(state)
-	return ok
 }

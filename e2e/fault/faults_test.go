@@ -5,130 +5,55 @@ package fault
 import (
 	"context"
 	"fmt"
-	"maps"
-	"math/rand/v2"
-	"slices"
+	"regexp"
 	"syscall"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-// fault is one thing that goes wrong. Whatever is random in it is drawn beforehand, so a
-// seed always gives the same faults.
-type fault struct {
-	kind, target string
-	head         time.Duration // until the round's next fault begins, or the round ends
-	begin        func(*world) (end func())
-}
-
-// deck deals kinds of fault, and repeats none until all have had a turn.
-type deck struct {
-	random      *rand.Rand
-	kinds, left []string
-}
-
-func (d *deck) deal() (kind string) {
-	if len(d.left) == 0 {
-		d.left = slices.Clone(d.kinds)
-		d.random.Shuffle(len(d.left), func(i, j int) { d.left[i], d.left[j] = d.left[j], d.left[i] })
-	}
-	kind, d.left = d.left[0], d.left[1:]
-	return kind
-}
-
 const (
 	kill      = "kill -9"
 	terminate = "SIGTERM"
 	freeze    = "SIGSTOP"
 
-	stalls = "a stall"
+	stalls    = "a stall"
+	cache     = "a cache"
+	rateLimit = "a rate limit"
 )
 
-// dealer draws the faults of one seed.
-type dealer struct {
-	*rand.Rand
-	gateway, nats, source, subscriber deck
+func (d *dealer) atSources(kind string) fault {
+	return afflictSources(kind, kind == "down" || d.IntN(3) == 0, d.shortHead())
 }
 
-func newDealer(seed uint64) *dealer {
-	random := rand.New(rand.NewPCG(seed, 100))
-	return &dealer{
-		Rand:       random,
-		gateway:    deck{random: random, kinds: []string{kill, kill, freeze, freeze, terminate}},
-		nats:       deck{random: random, kinds: []string{kill, freeze, terminate}},
-		source:     deck{random: random, kinds: slices.Sorted(maps.Keys(sourceFaults))},
-		subscriber: deck{random: random, kinds: slices.Sorted(maps.Keys(subscriberFaults))},
-	}
-}
-
-// round returns faults that are to overlap: first one at the sources or the subscribers,
-// which leaves work half done, and then a signal to a gateway, a NATS node or both.
-func (d *dealer) round() []fault {
-	switch draw := d.IntN(10); {
-	case draw < 1:
-		return []fault{d.atSubscribers(stalls), d.atGateway(freeze)} // makes a request late
-	case draw < 6:
-		return []fault{d.atEdge(), d.atGateway(d.gateway.deal())}
-	case draw < 8:
-		return []fault{d.atEdge(), d.atNATS(d.nats.deal())}
-	}
-	return []fault{d.atEdge(), d.atNATS(d.nats.deal()), d.atGateway(d.gateway.deal())}
-}
-
-// crash returns the round that shows a cursor or checkpoint that runs ahead: both gateways
-// die with every push unanswered, and with fetches that have hung for longer than the overlap.
-func (d *dealer) crash() []fault {
-	stall, hang := d.atSubscribers(stalls), d.atSources("a hang", false)
-	stall.head, hang.head = 500*time.Millisecond, 4*time.Second
-	return []fault{stall, hang, {kind: "gateway: " + kill, target: "both", begin: func(w *world) func() {
-		for _, g := range w.gateways {
-			g.Kill()
-		}
-		return func() {
-			for _, g := range w.gateways {
-				g.Launch()
-			}
-		}
-	}}}
-}
-
-func (d *dealer) between(least, most time.Duration) time.Duration {
-	return least + time.Duration(d.Int64N(int64(most-least)))
-}
-
-func (d *dealer) edgeHead() time.Duration { return d.between(200*time.Millisecond, 3*time.Second) }
-
-// signalHead is from well within a lease to well past it, and past an election.
-func (d *dealer) signalHead() time.Duration { return d.between(leaseTTL/4, 3*leaseTTL) }
-
-func (d *dealer) atEdge() fault {
-	if d.IntN(2) == 0 {
-		return d.atSubscribers(d.subscriber.deal())
-	}
-	kind := d.source.deal()
-	return d.atSources(kind, kind == "down" || d.IntN(3) == 0)
-}
-
-func (d *dealer) atSources(kind string, feedsToo bool) fault {
+func afflictSources(kind string, feedsToo bool, head time.Duration) fault {
 	target := "fragments"
 	if feedsToo {
 		target = "feeds and fragments"
 	}
-	return fault{"sources: " + kind, target, d.edgeHead(), func(w *world) func() {
+	return fault{"sources", kind, target, head, func(w *world) func() {
+		answer := sourceFaults[kind]
+		switch kind {
+		case cache:
+			answer = newCache()
+		case rateLimit:
+			answer = newRateLimit()
+		}
+		w.cached.Store(kind == cache)
 		for _, s := range w.sources {
-			afflict(s, sourceFaults[kind], feedsToo)
+			afflict(s, answer, feedsToo)
 		}
 		return func() {
 			for _, s := range w.sources {
 				s.Intercept(nil)
 			}
+			w.cached.Store(false)
 		}
 	}}
 }
 
 func (d *dealer) atSubscribers(kind string) fault {
-	return fault{"subscribers: " + kind, "both", d.edgeHead(), func(w *world) func() {
+	return fault{"subscribers", kind, "all", d.shortHead(), func(w *world) func() {
 		lasting, end := context.WithCancel(w.t.Context())
 		fault := subscriberFaults[kind]
 		if kind == stalls {
@@ -157,9 +82,40 @@ func stallFirst(ctx context.Context) subscriberFault {
 	}
 }
 
+// edits are changes to the configuration: a pattern, and what replaces it.
+var edits = map[string][2]string{
+	"a subscriber paused":   {`large: \{`, "large: {paused: true, "},
+	"a subscriber removed":  {`  small: .*`, ""},
+	"a subscriber's URL":    {`(json: \{url: "[^"]*)`, "$1/moved"},
+	"other batches":         {`entries: 10`, "entries: 3, wait: 100ms"},
+	"a collection removed":  {`  (paged|topics): .*|paged, topics, `, ""},
+	"other polling":         {`interval: ([34])00ms`, "interval: ${1}50ms, concurrency: 2"},
+	"a narrower view":       {`of: pushed`, `of: pushed, omit: ["http://example.org/note"]`},
+	"a file with a mistake": {`subscribers:`, "subscribers: ["},
+}
+
+// atConfiguration edits one gateway's file after the other's, and then takes the edit back.
+func (d *dealer) atConfiguration(kind string) fault {
+	lag := d.between(0, time.Second)
+	configure := func(w *world, config string) {
+		for _, g := range w.gateways {
+			time.Sleep(lag / 2)
+			g.Configure(config)
+		}
+	}
+	return fault{"configuration", kind, "all", d.shortHead(), func(w *world) func() {
+		edited := regexp.MustCompile(edits[kind][0]).ReplaceAllString(w.config, edits[kind][1])
+		if edited == w.config {
+			w.t.Fatalf("the edit %q changes nothing", kind)
+		}
+		configure(w, edited)
+		return func() { configure(w, w.config) }
+	}}
+}
+
 func (d *dealer) atGateway(signal string) fault {
-	i := d.IntN(2)
-	return fault{"gateway: " + signal, fmt.Sprint("gateway ", i), d.signalHead(), func(w *world) func() {
+	i := d.IntN(d.gateways)
+	return fault{"gateway", signal, fmt.Sprint("gateway ", i), d.longHead(), func(w *world) func() {
 		g := w.gateways[i]
 		switch signal {
 		case freeze:
@@ -179,27 +135,6 @@ func (d *dealer) atGateway(signal string) fault {
 	}}
 }
 
-func (d *dealer) atNATS(signal string) fault {
-	i := d.IntN(3)
-	stream := []string{"", "KV_sdgate-state", "sdgate-log-plain", "sdgate-log-paged"}[d.IntN(4)]
-	target := "the leader of " + stream
-	if stream == "" {
-		target = fmt.Sprint("node ", i)
-	}
-	return fault{"NATS: " + signal, target, d.signalHead(), func(w *world) func() {
-		n := w.cluster.nodes[i]
-		if stream != "" {
-			n = w.cluster.leader(stream)
-		}
-		switch signal {
-		case freeze:
-			n.signal(syscall.SIGSTOP)
-			return func() { n.signal(syscall.SIGCONT) }
-		case kill:
-			n.kill()
-			return n.start
-		}
-		n.signal(syscall.SIGTERM)
-		return func() { n.wait(); n.start() }
-	}}
+func (d *dealer) atEmbeddedDisk() fault {
+	return fault{"store", "a full disk", "embedded", d.longHead(), func(w *world) func() { return w.gateways[0].disk.Fill() }}
 }

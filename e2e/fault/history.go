@@ -1,69 +1,66 @@
 // Package fault tests sdgate's promises on real processes that are killed, frozen and cut
 // off. This file and check.go are the judge. They import nothing of sdgate, and know only
-// what the sources did, what the subscribers saw, and what the gateway claims.
+// what the origins did, what the subscribers saw, and what the gateway claims.
 package fault
 
 import (
-	"slices"
 	"sync"
+	"time"
 )
+
+// Resource is a resource of a collection. Each identifier of a topic counts as one.
+type Resource struct{ Collection, IRI string }
 
 // State is a resource's state. No two of a resource's values may be the same.
 type State struct {
-	Resource string
-	Value    string // empty if it is deleted
+	Resource
+	Value string // empty if it is deleted
 }
 
 // History is what happened, in one order. It is safe for concurrent use.
 type History struct {
 	mu     sync.Mutex
 	events []event
-	claims map[string][]Claim // by resource
 }
 
-// event is a change at a source or, if it has a subscriber, a push.
-type event struct {
-	subscriber string
-	states     []State
-	applied    int
-	refused    bool
+// event tells the judge of one thing that happened.
+type event func(*judge)
+
+// Changed records a change at a source, and the time by which the gateway can have seen it. Call it
+// before the source shows the change.
+func (h *History) Changed(s State, seenBy time.Time) {
+	h.add(func(j *judge) { j.change(s.Resource, version{value: s.Value, owed: seenBy}) })
 }
 
-// Changed records a change. Call it before the source shows the change.
-func (h *History) Changed(s State) { h.add(event{states: []State{s}}) }
-
-// Pushed records a batch, of which the subscriber applied only so many entries.
-func (h *History) Pushed(subscriber string, batch []State, applied int) {
-	h.add(event{subscriber: subscriber, states: batch, applied: applied})
+// Offered records a state that is about to be pushed to the gateway. It may arrive, and need not.
+func (h *History) Offered(s State) {
+	h.add(func(j *judge) { j.change(s.Resource, version{value: s.Value, pushed: true}) })
 }
 
-// Refused is Pushed for a batch that was not answered with a 2xx.
+// Acknowledged records that a resource's last offer has got a 200.
+func (h *History) Acknowledged(r Resource, at time.Time) {
+	h.add(func(j *judge) { j.acknowledge(r, at) })
+}
+
+// Pushed records a batch that a subscriber has applied and accepted.
+func (h *History) Pushed(subscriber string, batch []State) {
+	h.add(func(j *judge) { j.push(subscriber, batch, len(batch), true) })
+}
+
+// Refused records a batch that was not answered with a 2xx, and of which so many states were applied.
 func (h *History) Refused(subscriber string, batch []State, applied int) {
-	h.add(event{subscriber, batch, applied, true})
+	h.add(func(j *judge) { j.push(subscriber, batch, applied, false) })
 }
 
-// Claim is the gateway's word that a subscriber accepted a value, once.
-type Claim struct{ Subscriber, Value string }
-
-// Claimed records all that the gateway claims of a resource, once nothing changes any more.
-func (h *History) Claimed(resource string, claims []Claim) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.claims == nil {
-		h.claims = map[string][]Claim{}
-	}
-	h.claims[resource] = claims
+// SaidUpToDate records a status that has just come, and the time at which it was asked for.
+func (h *History) SaidUpToDate(subscriber, collection string, asked time.Time) {
+	h.add(func(j *judge) { j.upToDate(subscriber, collection, asked) })
 }
 
-// Resources returns those that have been changed at a source.
-func (h *History) Resources() (resources []string) {
-	for _, e := range h.soFar() {
-		if e.subscriber == "" {
-			resources = append(resources, e.states[0].Resource)
-		}
-	}
-	slices.Sort(resources)
-	return slices.Compact(resources)
+// Claimed records all the values of a resource that the gateway claims a subscriber to have
+// accepted, once nothing changes any more.
+func (h *History) Claimed(subscriber string, r Resource, values []string) {
+	h.add(func(j *judge) { j.audit(place{subscriber, r}, values) })
 }
 
 func (h *History) add(e event) {
@@ -72,8 +69,17 @@ func (h *History) add(e event) {
 	h.events = append(h.events, e)
 }
 
-func (h *History) soFar() []event {
+// replay returns a judge that has been told all so far.
+func (h *History) replay() *judge {
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.events
+	events := h.events
+	h.mu.Unlock()
+	j := newJudge()
+	for _, tell := range events {
+		tell(j)
+	}
+	return j
 }
+
+// Resources returns those of a collection that have had a state.
+func (h *History) Resources(collection string) []Resource { return h.replay().resources[collection] }

@@ -6,162 +6,212 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/sdgate/sdgate/e2e/rig"
 	"github.com/sdgate/sdgate/internal/gateway"
 	"github.com/sdgate/sdgate/internal/receipt"
+	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 const leaseTTL = 2 * time.Second
 
-// The overlap is short, or it would hide a cursor that runs ahead.
+// The overlap is short, or it would hide a cursor that runs ahead. Only plain keeps its replaced
+// states to the end, so the sweep has work in the others.
 const worldConfig = `
 collections:
-  plain: {poll: {url: %q, interval: 200ms, overlap: 0s, timeout: 5s}, history: 1h}
-  paged: {poll: {url: %q, interval: 300ms, overlap: 1s, timeout: 5s}}
+  plain: {poll: {url: %q, interval: 300ms, overlap: 0s, timeout: 2s}, history: 1h, serve: {anonymous: true}}
+  paged: {poll: {url: %q, interval: 400ms, overlap: 1s, timeout: 2s}}
+  topics: {poll: {url: %q, interval: 400ms, overlap: 0s, timeout: 2s}}
+  dumped: {dump: {url: %q, interval: 1s, timeout: 2s}, maxDelete: 100%%}
+  pushed: {receive: {anonymous: true}, history: 3s, serve: {anonymous: true}}
+  viewed: {view: {of: pushed, types: ["http://example.org/Shown"]}, serve: {anonymous: true}}
 subscribers:
-  small: {url: %q, collections: ["*"], timeout: 8s, batch: {entries: 10}}
+  small: {url: %q, collections: [plain, paged, topics, pushed], timeout: 8s, batch: {entries: 10}}
   large: {url: %q, collections: ["*"], timeout: 8s}
+  json: {url: %q, collections: [plain, dumped, pushed, viewed], timeout: 8s, format: json}
 `
 
-// world is two sources, two gateways on a cluster, and two subscribers.
+var subscriptions = map[string][]string{
+	"small":  {"plain", "paged", "topics", "pushed"},
+	"large":  {"plain", "paged", "topics", "dumped", "pushed", "viewed"},
+	"json":   {"plain", "dumped", "pushed", "viewed"},
+	"puller": {"plain", "pushed", "viewed"},
+}
+
+// world is a collection of each origin, three subscribers and a pull client. Between them are two
+// gateways on a cluster, or one with its embedded NATS.
 type world struct {
 	t           *testing.T
 	history     History
-	sources     []*sdtest.Source
+	config      string
+	sources     map[string]*sdtest.Source // by collection
+	cached      atomic.Bool               // a cache stands before them
+	stores      map[string]*store
 	subscribers []*subscriber
-	cluster     *cluster
-	gateways    []*rig.Gateway
+	cluster     *cluster // nil with the embedded NATS
+	gateways    []*replicaProcess
 	markers     int
 }
 
-func newWorld(t *testing.T) *world {
-	w := &world{t: t, cluster: startCluster(t)}
-	w.sources = []*sdtest.Source{
-		sdtest.NewSource(t, sdtest.SourceOptions{ETag: true, Snapshot: true}),
-		sdtest.NewSource(t, sdtest.SourceOptions{PageSize: 25, NewestFirst: true, Since: sdtest.Exclusive, Delay: 10 * time.Millisecond}),
+// replicaProcess is a gateway that keeps its ports from one start to the next.
+type replicaProcess struct {
+	*rig.Gateway
+	admin, public string
+	network       []*sdtest.Relay // to a cluster
+	disk          *sdtest.Disk    // of an embedded NATS, given the right to mount
+}
+
+func newWorld(t *testing.T, embedded bool) *world {
+	w := &world{t: t, stores: map[string]*store{}}
+	w.sources = map[string]*sdtest.Source{
+		"plain":  sdtest.NewSource(t, sdtest.SourceOptions{ETag: true, Snapshot: true}),
+		"paged":  sdtest.NewSource(t, sdtest.SourceOptions{PageSize: 25, NewestFirst: true, Since: sdtest.Exclusive, Delay: 10 * time.Millisecond}),
+		"topics": sdtest.NewSource(t, sdtest.SourceOptions{PageSize: 40}),
+		"dumped": sdtest.NewSource(t, sdtest.SourceOptions{}),
 	}
-	w.subscribers = []*subscriber{newSubscriber(t, "small", &w.history), newSubscriber(t, "large", &w.history)}
-	config := fmt.Sprintf(worldConfig, w.sources[0].URL, w.sources[1].URL, w.subscribers[0].url, w.subscribers[1].url)
+	for name := range subscriptions {
+		w.stores[name] = newStore(name, &w.history)
+	}
+	w.subscribers = []*subscriber{newSubscriber(t, w.stores["small"], readAtom), newSubscriber(t, w.stores["large"], readAtom), newSubscriber(t, w.stores["json"], readJSON)}
+	w.config = fmt.Sprintf(worldConfig, w.sources["plain"].URL, w.sources["paged"].URL, w.sources["topics"].URL,
+		w.sources["dumped"].Address(sdtest.SnapshotData), w.subscribers[0].url, w.subscribers[1].url, w.subscribers[2].url)
+
+	if embedded {
+		dir, disk := storeDir(t)
+		w.startGateway("SDGATE_DATA_DIR=" + dir).disk = disk
+		return w
+	}
+	w.cluster = startCluster(t)
 	for range 2 {
-		w.gateways = append(w.gateways, rig.Run(t, config, w.cluster.setting(), "SDGATE_LEASE_TTL="+leaseTTL.String()))
+		setting, network := w.cluster.relayed()
+		w.startGateway(setting).network = network
 	}
 	return w
 }
 
-func (w *world) change(source *sdtest.Source, s State) {
-	if w.history.Changed(s); s.Value == "" {
-		source.Delete(s.Resource)
-	} else {
-		source.Put(s.Resource, s.Value)
-	}
+func (w *world) startGateway(setting string) *replicaProcess {
+	admin, public := loopback(reserve(w.t)), loopback(reserve(w.t))
+	g := &replicaProcess{admin: "http://" + admin, public: "http://" + public}
+	g.Gateway = rig.Run(w.t, w.config, setting, "SDGATE_LEASE_TTL="+leaseTTL.String(), "SDGATE_ADMIN_LISTEN="+admin, "SDGATE_LISTEN="+public)
+	w.gateways = append(w.gateways, g)
+	return g
 }
 
-// churn changes each source twenty times a second until it is stopped. A resource changes a
-// few times and is then mostly left alone, since a later change would hide a lost one.
-func (w *world) churn(seed uint64) (stop func()) {
+// observe runs the pull client, which takes the gateways in turn, and reads each one's status.
+func (w *world) observe() (stop func()) {
 	ctx, cancel := context.WithCancel(w.t.Context())
 	var running sync.WaitGroup
-	for i, source := range w.sources {
+	repeat := func(pause time.Duration, step func(n int)) {
 		running.Go(func() {
-			random, ticks := rand.New(rand.NewPCG(seed, uint64(i))), time.Tick(50*time.Millisecond)
-			for step, made := 0, 0; ctx.Err() == nil; step++ {
-				n, value := made, strconv.Itoa(step)
-				switch draw := random.IntN(100); {
-				case draw < 35 || made == 0:
-					made++
-				case draw < 40:
-					n = random.IntN(made)
-				case draw < 50:
-					n, value = made-1-random.IntN(min(made, 30)), ""
-				default:
-					n = made - 1 - random.IntN(min(made, 30))
-				}
-				w.change(source, State{fmt.Sprintf("http://example.org/%d/%d", i, n), value})
-				<-ticks
+			for n := 0; retry.Sleep(ctx, pause) == nil; n++ {
+				step(n)
 			}
 		})
+	}
+	for _, collection := range subscriptions["puller"] {
+		p := &puller{store: w.stores["puller"], collection: collection}
+		repeat(500*time.Millisecond, func(n int) { p.pull(ctx, w.gateways[n%len(w.gateways)].public) })
+	}
+	for _, g := range w.gateways {
+		repeat(300*time.Millisecond, func(int) { w.readStatus(ctx, g) })
 	}
 	return func() { cancel(); running.Wait() }
 }
 
-// awaitFlow waits until a new change has come from every source to every subscriber.
+func (w *world) readStatus(ctx context.Context, g *replicaProcess) {
+	var status gateway.Status
+	asked := time.Now()
+	if code, body := get(ctx, g.admin+"/api/v1/status"); code != http.StatusOK || json.Unmarshal(body, &status) != nil {
+		return
+	}
+	for _, d := range status.Deliveries {
+		if d.UpToDate {
+			w.history.SaidUpToDate(d.Subscriber, d.Collection, asked)
+		}
+	}
+}
+
+// awaitFlow waits until a new change has come from every origin to everyone who is to have it.
 func (w *world) awaitFlow() {
 	w.markers++
-	var markers []State
-	for i, source := range w.sources {
-		markers = append(markers, State{fmt.Sprintf("http://example.org/%d/marker-%d", i, w.markers), "marker"})
-		w.change(source, markers[i])
+	marker := func(collection string) State {
+		return State{Resource{collection, fmt.Sprintf("http://example.org/marker/%d", w.markers)}, "value-marker"}
 	}
-	for _, marker := range markers {
-		for _, s := range w.subscribers {
-			w.gateways[0].Await(marker.Resource+" at "+s.name, func(rig.Status) bool {
-				time.Sleep(100 * time.Millisecond) // the status is wanted only if this fails
-				return s.has(marker)
-			})
+	for _, collection := range []string{"plain", "paged", "dumped"} {
+		w.change(marker(collection))
+	}
+	w.putTopic(&topic{identifiers: []string{marker("topics").IRI}}, marker("topics").Value)
+	w.await("a push that is accepted", func() bool { return w.push(w.gateways[0], pushedChange{marker("pushed"), true}) })
+	for name, collections := range subscriptions {
+		for _, collection := range collections {
+			w.await(fmt.Sprint(marker(collection), " at ", name), func() bool { return w.stores[name].has(marker(collection)) })
 		}
 	}
 }
 
-// verdict gives the gateways time to mend what they can, stops them and judges the whole.
+// await shows the status if what it waits for does not come.
+func (w *world) await(what string, done func() bool) {
+	for deadline := time.Now().Add(sdtest.Patience); !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("timed out waiting for %s, with this status:\n%s", what, w.gateways[0].troubles())
+		}
+	}
+}
+
+// troubles returns the parts of the status that are not up to date.
+func (g *replicaProcess) troubles() []byte {
+	s := g.Status()
+	s.Collections = slices.DeleteFunc(s.Collections, func(c gateway.CollectionStatus) bool { return c.UpToDate })
+	s.Deliveries = slices.DeleteFunc(s.Deliveries, func(d gateway.DeliveryStatus) bool { return d.UpToDate })
+	text, _ := json.Marshal(s) // it came from JSON
+	return text
+}
+
+// verdict gives the gateways time to mend what they can, and judges the whole.
 func (w *world) verdict() Verdict {
-	check := func() Verdict { return w.history.Check(w.subscribers[0].name, w.subscribers[1].name) }
-	for deadline := time.Now().Add(sdtest.Patience); len(check().Violations) > 0 && time.Now().Before(deadline); {
-		time.Sleep(200 * time.Millisecond)
+	unmended := func() bool { return slices.ContainsFunc(w.history.Check(subscriptions).Violations, Violation.Mendable) }
+	w.awaitFlow()
+	for deadline := time.Now().Add(sdtest.Patience); unmended(); time.Sleep(500 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Logf("the status:\n%s", w.gateways[0].troubles())
+			return w.history.Check(subscriptions)
+		}
 	}
-	if len(check().Violations) == 0 {
-		w.gateways[0].Await("a status with nothing to report", isCalm)
-		w.readClaims()
+	// This also rules out a warning of a lost log, since none of these faults may lose one.
+	w.await("a status with nothing to report", func() bool { s := w.gateways[0].Status(); return s.Healthy && s.UpToDate })
+	for _, r := range w.history.Resources("plain") {
+		w.readClaims(r)
 	}
-	for _, g := range w.gateways {
-		g.Stop()
-	}
-	return check()
+	return w.history.Check(subscriptions)
 }
 
-// readClaims asks what sdgate says that it has sent of the first source, whose collection has a history.
-func (w *world) readClaims() {
-	for _, resource := range w.history.Resources() {
-		if !strings.HasPrefix(resource, "http://example.org/0/") {
-			continue
-		}
-		var answer gateway.History
-		sdtest.Eventually(w.t, "the history of "+resource, func() bool {
-			code, body := w.gateways[0].Get("/api/v1/history?uri=" + url.QueryEscape(resource))
-			return code == http.StatusOK && json.Unmarshal([]byte(body), &answer) == nil
-		})
-		var claims []Claim
-		for _, timeline := range answer.Timelines {
-			for _, r := range timeline.States {
-				value, _ := sdtest.Value(r.MediaType, []byte(r.Body))
-				for _, e := range r.Deliveries {
-					if e.Outcome == receipt.Accepted {
-						claims = append(claims, Claim{e.Subscriber, value})
-					}
+// readClaims asks what sdgate says that it has sent of a resource.
+func (w *world) readClaims(r Resource) {
+	var answer gateway.History
+	w.await("the history of "+r.IRI, func() bool {
+		code, body := w.gateways[0].Get("/api/v1/history?uri=" + url.QueryEscape(r.IRI))
+		return code == http.StatusOK && json.Unmarshal([]byte(body), &answer) == nil
+	})
+	accepted := map[string][]string{}
+	for _, timeline := range answer.Timelines {
+		for _, state := range timeline.States {
+			value, _ := sdtest.Value(state.MediaType, []byte(state.Body))
+			for _, e := range state.Deliveries {
+				if timeline.Collection == r.Collection && e.Outcome == receipt.Accepted {
+					accepted[e.Subscriber] = append(accepted[e.Subscriber], value)
 				}
 			}
 		}
-		w.history.Claimed(resource, claims)
 	}
-}
-
-// isCalm also rules out a warning of a lost log, since none of these faults loses one.
-func isCalm(s rig.Status) bool {
-	calm := s.Healthy && s.UpToDate
-	for _, c := range s.Collections {
-		calm = calm && c.Waiting == 0 && c.Warning == ""
+	for _, s := range w.subscribers {
+		w.history.Claimed(s.name, r, accepted[s.name])
 	}
-	for _, d := range s.Deliveries {
-		calm = calm && d.Backlog == 0 && d.Warning == ""
-	}
-	return calm
 }
