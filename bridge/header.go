@@ -84,7 +84,22 @@ func (m *meta) append(h []byte) []byte {
 
 func appendNumber(h []byte, n uint64) []byte { return strconv.AppendUint(append(h, ' '), n, 10) }
 
-func appendQuoted(h []byte, text string) []byte { return strconv.AppendQuote(append(h, ' '), text) }
+func appendQuoted(h []byte, text string) []byte {
+	if plainPrefix(text) == len(text) {
+		return append(append(append(h, ` "`...), text...), '"')
+	}
+	return strconv.AppendQuote(append(h, ' '), text)
+}
+
+// plainPrefix returns how many of a text's first bytes stand for themselves between quotes.
+func plainPrefix(text string) int {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return i
+		}
+	}
+	return len(text)
+}
 
 func appendIdentifier(h []byte, id Identifier) []byte {
 	return appendQuoted(appendQuoted(h, string(id.Kind)), id.IRI)
@@ -171,6 +186,12 @@ func (h *headerReader) identifier() Identifier {
 }
 
 func (h *headerReader) quoted() string {
+	if text, opened := strings.CutPrefix(h.rest, `"`); opened {
+		if end := plainPrefix(text); strings.HasPrefix(text[end:], `"`) {
+			h.rest = strings.TrimPrefix(text[end+1:], " ")
+			return text[:end]
+		}
+	}
 	quoted, err := strconv.QuotedPrefix(h.rest)
 	h.rest, h.err = strings.TrimPrefix(h.rest[len(quoted):], " "), cmp.Or(h.err, err)
 	text, _ := strconv.Unquote(quoted)

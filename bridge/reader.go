@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -12,6 +13,7 @@ import (
 type Reader struct {
 	log         *Log
 	headersOnly bool
+	shared      bool
 	position    Position
 
 	index  *index    // nil until the first read, and after a failure
@@ -24,6 +26,11 @@ type Reader struct {
 // Reader returns a reader of what was logged after a position. Close it after use.
 func (l *Log) Reader(after Position) *Reader {
 	return &Reader{log: l, position: after}
+}
+
+// SharedReader returns a Reader that does not copy a fragment's Body. Do not change it.
+func (l *Log) SharedReader(after Position) *Reader {
+	return &Reader{log: l, position: after, shared: true}
 }
 
 // Headers returns a Reader whose fragments have no Body.
@@ -47,7 +54,7 @@ func (r *Reader) Pending() uint64 {
 // if the log no longer continues from here.
 func (r *Reader) Next(ctx context.Context, wait time.Duration) (*Fragment, error) {
 	l := r.log
-	for deadline := time.Now().Add(wait); ctx.Err() == nil; {
+	for deadline := (time.Time{}); ctx.Err() == nil; {
 		if !l.isCurrent(r.index) {
 			if err := r.open(ctx); err != nil {
 				return nil, fmt.Errorf("read log %s: %w", l.name, err)
@@ -67,6 +74,9 @@ func (r *Reader) Next(ctx context.Context, wait time.Duration) (*Fragment, error
 				r.position, r.at = end, end.Sequence
 			}
 			r.page, r.ahead = nil, nil
+			if deadline.IsZero() {
+				deadline = time.Now().Add(wait)
+			}
 			if !time.Now().Before(deadline) {
 				return nil, nil
 			}
@@ -114,7 +124,10 @@ func (r *Reader) read(ctx context.Context, sequence uint64) (*Fragment, error) {
 	} else if m == nil || !l.isCurrent(r.index) {
 		return nil, nil
 	}
-	f := l.fragmentOf(r.index, m, !r.headersOnly)
+	f := l.fragmentOf(r.index, m, !r.headersOnly && !r.shared)
+	if r.shared && len(m.Body) > 0 {
+		f.Body = slices.Clip(m.Body)
+	}
 	r.position, r.at = f.Position, sequence
 	return f, nil
 }

@@ -26,7 +26,7 @@ func (q *queue) prefetch(page *source.Walk) {
 
 // isGuessedRight reports whether one page has said all that a whole walk says of a resource.
 func (t *task) isGuessedRight(c *source.Change) bool {
-	return t.guessed && len(t.entries) == len(c.Entries) && !slices.ContainsFunc(c.Entries, func(e source.Entry) bool { return !t.entries[e.Key] })
+	return t.guessed && t.entries.size() == len(c.Entries) && !slices.ContainsFunc(c.Entries, func(e source.Entry) bool { return !t.entries.has(e.Key) })
 }
 
 func (ts *taskSet) knows(link state.Link) bool {

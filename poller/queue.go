@@ -60,7 +60,7 @@ func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
 		isUnderWay := known.isGuessedRight(c)
 		c.Entries = slices.DeleteFunc(c.Entries, func(e source.Entry) bool {
 			listed[e.Key] = true
-			return q.handled.entries[e.Key] || known.entries[e.Key] && !known.guessed
+			return q.handled.entries[e.Key] || known.entries.has(e.Key) && !known.guessed
 		})
 		known.guessed = false
 		if len(c.Entries) > 0 && !isUnderWay {

@@ -2,7 +2,6 @@ package poller
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,7 +20,7 @@ type task struct {
 
 	// entries are those that the task stands for and that are not stored anywhere.
 	// oldest is their earliest date.
-	entries map[bridge.Key]bool
+	entries keySet
 	oldest  time.Time
 
 	due      time.Time
@@ -97,25 +96,23 @@ func (ts *taskSet) merge(other, into *task) (links []state.Link) {
 	links = slices.Concat(other.links, other.earlierLinks())
 	ts.remove(other)
 	into.records = append(other.records, into.records...)
-	for key := range other.entries {
+	for _, key := range other.entries.all() {
 		into.take(source.Entry{Key: key, Updated: other.oldest})
 	}
 	return links
 }
 
 func (t *task) take(e source.Entry) {
-	if len(t.entries) == 0 {
-		t.entries, t.oldest = map[bridge.Key]bool{}, e.Updated
-	} else if e.Updated.Before(t.oldest) {
+	if t.entries.size() == 0 || e.Updated.Before(t.oldest) {
 		t.oldest = e.Updated
 	}
-	t.entries[e.Key] = true
+	t.entries.add(e.Key)
 }
 
 // release returns the task's entries, for which it no longer answers.
 func (t *task) release() []bridge.Key {
-	keys := slices.Collect(maps.Keys(t.entries))
-	t.entries = nil
+	keys := t.entries.all()
+	t.entries = keySet{}
 	return keys
 }
 
@@ -153,7 +150,7 @@ func (ts *taskSet) due(now time.Time) (fresh, retries []*task) {
 // oldestUnfinished returns the date of the oldest entry that only a task remembers, or nil.
 func (ts *taskSet) oldestUnfinished() (oldest *time.Time) {
 	for t := range ts.all {
-		if len(t.entries) > 0 && (oldest == nil || t.oldest.Before(*oldest)) {
+		if t.entries.size() > 0 && (oldest == nil || t.oldest.Before(*oldest)) {
 			oldest = &t.oldest
 		}
 	}

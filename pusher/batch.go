@@ -18,11 +18,12 @@ type batch struct {
 
 // queue is the next batch, while it fills.
 type queue struct {
-	entries []*entry
-	byID    map[bridge.Key]*entry
-	bytes   int
-	opened  time.Time // when its first entry was logged, so that a retry does not wait anew
-	next    *entry    // read, and found not to fit
+	entries  []*entry
+	byID     map[bridge.Key]*entry
+	bytes    int
+	opened   time.Time // when its first entry was logged, so that a retry does not wait anew
+	next     *entry    // read, and found not to fit
+	expected int       // entries, going by the last batch
 }
 
 // fits reports whether e may join the batch. Any entry may go alone.
@@ -37,13 +38,12 @@ func (q *queue) fits(e *entry, maxBytes int) bool {
 // add puts e last, in place of any earlier state of its resource.
 func (q *queue) add(e *entry) {
 	if len(q.entries) == 0 {
-		q.byID, q.opened = map[bridge.Key]*entry{}, time.Now()
+		q.entries, q.byID, q.opened = make([]*entry, 0, q.expected), make(map[bridge.Key]*entry, q.expected), time.Now()
 		if e.Position.Logged.Before(q.opened) { // another replica's clock may be ahead
 			q.opened = e.Position.Logged
 		}
 	}
-	for _, id := range e.Identifiers {
-		key := id.Key()
+	for _, key := range e.keys {
 		q.remove(key)
 		q.byID[key] = e
 	}

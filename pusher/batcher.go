@@ -7,6 +7,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/fragment"
+	"github.com/sdgate/sdgate/internal/retry"
 )
 
 const (
@@ -35,6 +36,9 @@ type batcher struct {
 	queue   queue
 	hurried bool // something else waits for its turn
 
+	sent time.Time     // the last batch
+	gap  time.Duration // that is left after it, unless the next is full
+
 	withheld uint64 // the sequence up to which no deletion is sent
 
 	// synced is a sequence at which the subscriber is known to have lacked nothing.
@@ -44,6 +48,11 @@ type batcher struct {
 // fill reads the log into the queue, and reports whether that should be sent now.
 func (b *batcher) fill(ctx context.Context, most int, rejects *rejects) (ready bool, err error) {
 	q := &b.queue
+	if rest := b.gap - time.Since(b.sent); rest > 0 && len(q.entries) == 0 && b.reading && b.reader.Pending() < uint64(most) && q.next == nil {
+		if err := retry.Sleep(ctx, rest); err != nil {
+			return false, err
+		}
+	}
 	b.reading = true
 	for len(q.entries) < most {
 		if q.next == nil {
@@ -64,19 +73,19 @@ func (b *batcher) fill(ctx context.Context, most int, rejects *rejects) (ready b
 	return true, nil
 }
 
+// sending notes a request that is about to be made.
+func (b *batcher) sending() {
+	now := time.Now()
+	b.sent, b.gap = now, busyPushers.sent(now, b.sent)
+}
+
 // read returns the next fragment that is not among the rejects, or nil at the log's end.
 func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 	for {
-		wait := idleWait
-		if len(b.queue.entries) > 0 {
-			wait = min(wait, b.wait-time.Since(b.queue.opened))
-		} else if rejects.anyDue(time.Now()) {
-			wait = shortWait
+		f, err := b.reader.Next(ctx, 0)
+		if f == nil && err == nil {
+			f, err = b.reader.Next(ctx, b.patience(rejects))
 		}
-		if b.hurried {
-			wait = min(wait, shortWait)
-		}
-		f, err := b.reader.Next(ctx, wait)
 		if f == nil {
 			return nil, err
 		}
@@ -98,6 +107,20 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 	}
 }
 
+// patience returns how long to wait at the log's end.
+func (b *batcher) patience(rejects *rejects) time.Duration {
+	wait := idleWait
+	if len(b.queue.entries) > 0 {
+		wait = min(wait, b.wait-time.Since(b.queue.opened))
+	} else if rejects.anyDue(time.Now()) {
+		wait = shortWait
+	}
+	if b.hurried {
+		return min(wait, shortWait)
+	}
+	return wait
+}
+
 // encode names a fragment by its former identifiers too, if the subscriber may know no others.
 func (b *batcher) encode(f *bridge.Fragment) *entry {
 	f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool { return former.Until <= b.synced })
@@ -109,7 +132,7 @@ func (b *batcher) encode(f *bridge.Fragment) *entry {
 
 // pass counts the queue as handled, and keeps the entry that did not fit.
 func (b *batcher) pass() {
-	b.handled, b.queue = b.reader.Position(), queue{next: b.queue.next}
+	b.handled, b.queue = b.reader.Position(), queue{next: b.queue.next, expected: len(b.queue.entries)}
 	if b.queue.next != nil {
 		b.handled = b.queue.next.Position.Before()
 	}
@@ -119,7 +142,7 @@ func (b *batcher) pass() {
 // memory, and is next sent the newest state of each resource.
 func (b *batcher) reread() {
 	b.reader.Close()
-	b.reader, b.reading, b.queue = b.log.Reader(b.handled), false, queue{}
+	b.reader, b.reading, b.queue = b.log.SharedReader(b.handled), false, queue{}
 }
 
 func (b *batcher) show(r *report) {

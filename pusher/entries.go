@@ -5,11 +5,13 @@ import (
 	"weak"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/fragment"
 )
 
 // entry is a fragment in a subscriber's format. Pushers share it, so it is never changed.
 type entry struct {
-	*bridge.Fragment // without its Body
+	*bridge.Fragment              // without its Body
+	keys             []bridge.Key // of its identifiers
 	encoded          []byte
 	unfit            error // why the format cannot carry it
 }
@@ -17,7 +19,7 @@ type entry struct {
 func encode(as format, f *bridge.Fragment) *entry {
 	encoded, unfit := as.entry(f)
 	f.Body = nil
-	return &entry{f, encoded, unfit}
+	return &entry{f, fragment.KeysOf(f.Identifiers), encoded, unfit}
 }
 
 // sharedEntries has a fragment encoded once for all the subscribers that get it at about the same

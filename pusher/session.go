@@ -72,6 +72,7 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	if len(b.entries) > 0 {
 		s.publish(0)
 		s.checkpoint.sending(b.entries)
+		s.batcher.sending()
 		o, valid, err := s.sendWithinEdition(ctx, b.entries)
 		if err := cmp.Or(ctx.Err(), err); err != nil || !valid {
 			return 0, err

@@ -9,10 +9,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // refinements is how many steps away a blank node's surroundings are looked at.
 const refinements = 16
+
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
 // Digest returns a hash of what the statements say. Their order, repeats, the labels
 // of blank nodes and the case of language tags make no difference.
@@ -25,7 +28,10 @@ func Digest(statements []Statement) [sha256.Size]byte {
 	for _, s := range statements {
 		size += s.Size() + 16
 	}
-	buf := make([]byte, 0, size)
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
+	*scratch = slices.Grow((*scratch)[:0], size)
+	buf := *scratch
 	keys := make([][]byte, len(statements))
 	for i, s := range statements {
 		start := len(buf)
@@ -46,8 +52,11 @@ func appendKey(dst []byte, s Statement, labels map[string]string) []byte {
 		if t.Kind == Blank {
 			t.Value = labels[t.Value]
 		}
+		if t.Language != "" {
+			t.Language = strings.ToLower(t.Language)
+		}
 		dst = append(dst, byte(t.Kind))
-		for _, part := range []string{t.Value, t.Datatype, strings.ToLower(t.Language)} {
+		for _, part := range []string{t.Value, t.Datatype, t.Language} {
 			dst = append(binary.AppendUvarint(dst, uint64(len(part))), part...)
 		}
 	}

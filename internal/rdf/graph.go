@@ -139,7 +139,7 @@ func (g *Graph) Descriptions() iter.Seq2[Description, error] {
 
 // describe starts from a resource's own statements, or else from some blank nodes.
 func (g *Graph) describe(group *spool.Group, blanks []string) (d Description, err error) {
-	stated, visited, size := map[Statement]bool{}, map[string]bool{}, 0
+	visited, size := map[string]bool{}, 0
 	statements := g.described[:0]
 	for group != nil || len(blanks) > 0 {
 		if group == nil {
@@ -158,15 +158,28 @@ func (g *Graph) describe(group *spool.Group, blanks []string) (d Description, er
 			if group.Cut || size > g.limit {
 				return Description{Resource: d.Resource}, nil
 			}
-			if !stated[s] {
-				stated[s], statements = true, append(statements, s)
-			}
+			statements = append(statements, s)
 			if s.Object.Kind == Blank {
 				blanks = append(blanks, s.Object.Value)
 			}
 		}
 		group = nil
 	}
-	d.Statements, g.described = slices.Clone(statements), statements
+	d.Statements, g.described = distinct(statements), statements
 	return d, nil
+}
+
+// distinct returns a copy without repeats. A few statements are compared sooner than hashed.
+func distinct(statements []Statement) (kept []Statement) {
+	const few = 24
+	kept = slices.Grow(kept, len(statements))
+	stated := map[Statement]bool{}
+	for _, s := range statements {
+		if len(statements) > few && !stated[s] {
+			stated[s], kept = true, append(kept, s)
+		} else if len(statements) <= few && !slices.Contains(kept, s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
 }

@@ -73,8 +73,21 @@ func appendTerm(dst []byte, t Term, labels *Labels) []byte {
 
 // IsPlainIRI reports whether an IRI can stand between angle brackets with no escape.
 func IsPlainIRI(iri string) bool {
-	return !strings.ContainsFunc(iri, func(r rune) bool { return illegalInIRI(r) || r == 0xFFFE || r == 0xFFFF })
+	for i := range len(iri) {
+		if !plainInIRI[iri[i]] {
+			return !strings.ContainsFunc(iri[i:], func(r rune) bool { return illegalInIRI(r) || r == 0xFFFE || r == 0xFFFF })
+		}
+	}
+	return true
 }
+
+// plainInIRI marks the ASCII characters that need no escape.
+var plainInIRI = func() (plain [256]bool) {
+	for c := range rune(utf8.RuneSelf) {
+		plain[c] = !illegalInIRI(c)
+	}
+	return plain
+}()
 
 // AppendIRI appends an IRI in angle brackets, as N-Triples and Turtle write it.
 func AppendIRI(dst []byte, iri string) []byte {
@@ -126,8 +139,8 @@ func AppendXML(dst []byte, statements []Statement, labels *Labels) ([]byte, erro
 func appendDescription(dst []byte, statements []Statement, labels *Labels) ([]byte, error) {
 	dst = appendNode(append(dst, "\n<rdf:Description"...), "rdf:about", statements[0].Subject, labels)
 	prefixes := map[string]string{Namespace: "rdf"}
-	names := make([]string, len(statements))
-	for i, s := range statements {
+	names := make([]strictxml.Name, 0, 16)
+	for _, s := range statements {
 		space, local := splitPredicate(s.Predicate)
 		if name := (strictxml.Name{Space: space, Local: local}); !name.IsWritable() || isReserved(name, "li", "Description") {
 			return nil, fmt.Errorf("RDF/XML has no name for the property %q", s.Predicate)
@@ -141,12 +154,12 @@ func appendDescription(dst []byte, statements []Statement, labels *Labels) ([]by
 			prefixes[space] = "n" + strconv.Itoa(len(prefixes))
 			dst = strictxml.AppendAttr(dst, "xmlns:"+prefixes[space], space)
 		}
-		names[i] = prefixes[space] + ":" + local
+		names = append(names, strictxml.Name{Prefix: prefixes[space], Local: local})
 	}
 	dst = append(dst, '>')
 
 	for i, s := range statements {
-		dst = append(append(dst, "\n  <"...), names[i]...)
+		dst = names[i].Append(append(dst, "\n  <"...))
 		switch o := s.Object; {
 		case o.Kind != Literal:
 			dst = append(appendNode(dst, "rdf:resource", o, labels), "/>"...)
@@ -157,7 +170,7 @@ func appendDescription(dst []byte, statements []Statement, labels *Labels) ([]by
 			dst = strictxml.AppendAttr(dst, "rdf:datatype", o.Datatype)
 		}
 		dst = strictxml.AppendText(append(dst, '>'), s.Object.Value)
-		dst = append(append(append(dst, "</"...), names[i]...), '>')
+		dst = append(names[i].Append(append(dst, "</"...)), '>')
 	}
 	return append(dst, "\n</rdf:Description>"...), nil
 }

@@ -178,14 +178,14 @@ func (x *xmlReader) object(name strictxml.Name, a attributes, in scope) (Term, e
 		return Term{}, x.Errorf("the attributes of <%s> do not go together", name)
 	}
 
-	var text strings.Builder
+	var text joined
 	for {
 		t, err := x.Next()
 		switch {
 		case err != nil:
 			return Term{}, err
 		case t.Kind == strictxml.Text:
-			text.WriteString(t.Text)
+			text.add(t.Text)
 		case t.Kind == strictxml.End:
 			return literal(text.String(), a.datatype, in.language), nil
 		case t.Kind == strictxml.Start:
@@ -201,6 +201,22 @@ func (x *xmlReader) object(name strictxml.Name, a attributes, in scope) (Term, e
 		}
 	}
 }
+
+// joined is pieces of text. Mostly there is one, which is not copied.
+type joined struct {
+	first string
+	rest  strings.Builder
+}
+
+func (j *joined) add(text string) {
+	if j.first == "" {
+		j.first = text
+	} else {
+		j.rest.WriteString(text)
+	}
+}
+
+func (j *joined) String() string { return j.first + j.rest.String() }
 
 func (x *xmlReader) parseAs(parseType string, in scope) (Term, error) {
 	switch parseType {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/mmcdole/gofeed/atom"
 	"golang.org/x/sync/errgroup"
@@ -47,7 +48,8 @@ type Link struct {
 // ReadPage reads a feed that came from address. It fails unless the whole document is sound.
 //
 // It takes two passes. A strict one checks the XML and takes what gofeed would get wrong:
-// links, ids, and the SDShare elements. It leaves plain Atom, which gofeed reads.
+// links, ids, and the SDShare elements. It leaves plain Atom, which gofeed reads, but for
+// a change with a date in Atom's own form: a long catch-up has millions of those.
 func ReadPage(r io.Reader, address string, opts strictxml.Options) (*Page, error) {
 	s, root, err := openFeed(strictxml.MarkControls(r), opts)
 	if err != nil {
@@ -115,22 +117,22 @@ const runBytes = 8 << 10
 // pageReader is the strict pass. While it reads one run of entries, gofeed reads the one before.
 type pageReader struct {
 	*strictxml.Scanner
-	run    []Entry
-	plain  []byte // the run as plain Atom
-	runs   [][]Entry
-	gofeed errgroup.Group
-	linked int64 // bytes in all links so far
+	run     []Entry
+	plain   []byte // some of the run as plain Atom
+	inPlain []int  // which of it
+	runs    [][]Entry
+	gofeed  errgroup.Group
+	linked  int64 // bytes in all links so far
 }
 
 func (p *pageReader) endRun() {
-	run, plain := p.run, p.plain
-	p.runs, p.run, p.plain = append(p.runs, run), nil, nil
-	p.gofeed.Go(func() error { return parseAtom(plain, run) })
+	run, plain, inPlain := p.run, p.plain, p.inPlain
+	p.runs, p.run, p.plain, p.inPlain = append(p.runs, run), nil, nil, nil
+	p.gofeed.Go(func() error { return parseAtom(plain, run, inPlain) })
 }
 
 func (p *pageReader) entry(base string) error {
 	var e Entry
-	p.plain = append(p.plain, "<entry>"...)
 	for t := range p.Children() {
 		switch {
 		case t.Name.Space != atomNamespace:
@@ -138,12 +140,9 @@ func (p *pageReader) entry(base string) error {
 		case t.Name.Local == "id":
 			e.ID = strings.TrimSpace(p.Text())
 		case t.Name.Local == "title":
-			p.plain = appendElement(p.plain, "title", p.Text())
+			e.Title = strings.TrimSpace(p.Text())
 		case t.Name.Local == "updated":
 			e.Stamp = strings.TrimSpace(p.Text())
-			if isExactDate(e.Stamp) {
-				p.plain = appendElement(p.plain, "updated", strings.ToUpper(e.Stamp))
-			}
 		case t.Name.Local == "link" && t.Get("href") != "":
 			e.Spoiled = e.Spoiled || strictxml.IsSpoiled(t.Get("href"))
 			href := target(&t, base)
@@ -151,14 +150,33 @@ func (p *pageReader) entry(base string) error {
 			if p.linked > 1<<20+100*p.Offset() {
 				return p.Errorf("its links expand to over 100 times its size, which is the limit")
 			}
-			e.Links = append(e.Links, Link{cmp.Or(relOf(t.Get("rel")), Alternate), strings.TrimSpace(t.Get("type")), href})
+			e.Links = append(e.Links, Link{cmp.Or(relOf(t.Get("rel")), Alternate), unique.Make(strings.TrimSpace(t.Get("type"))).Value(), href})
 		}
 	}
-	p.plain = append(p.plain, "</entry>"...)
+	if updated, err := time.Parse(time.RFC3339, e.Stamp); err == nil && len(e.Identifiers) > 0 {
+		e.setUpdated(updated.UTC())
+	} else {
+		p.leaveToGofeed(&e)
+	}
 	e.Identifiers = distinct(e.Identifiers)
 	e.Spoiled = e.Spoiled || slices.ContainsFunc(e.Identifiers, func(id fragment.Identifier) bool { return strictxml.IsSpoiled(id.IRI) })
 	p.run = append(p.run, e)
 	return nil
+}
+
+func (p *pageReader) leaveToGofeed(e *Entry) {
+	p.plain, p.inPlain = appendElement(append(p.plain, "<entry>"...), "title", e.Title), append(p.inPlain, len(p.run))
+	if isExactDate(e.Stamp) {
+		p.plain = appendElement(p.plain, "updated", strings.ToUpper(e.Stamp))
+	}
+	p.plain = append(p.plain, "</entry>"...)
+}
+
+// setUpdated passes over the epoch and what is before it, which a server writes when it has no date.
+func (e *Entry) setUpdated(t time.Time) {
+	if t.Year() > 1970 {
+		e.Updated = t
+	}
 }
 
 var (
@@ -172,21 +190,20 @@ func isExactDate(stamp string) bool {
 	return exactTime.MatchString(stamp) && !ambiguousDay.MatchString(stamp)
 }
 
-// parseAtom sets the entries' titles and dates.
-func parseAtom(plain []byte, entries []Entry) error {
+// parseAtom sets the titles and dates of some entries.
+func parseAtom(plain []byte, entries []Entry, which []int) error {
 	feed, err := new(atom.Parser).Parse(io.MultiReader(strings.NewReader("<feed>"), bytes.NewReader(plain), strings.NewReader("</feed>")))
 	if err != nil {
 		return err
 	}
-	if len(feed.Entries) != len(entries) {
-		return fmt.Errorf("only %d of %d entries could be read", len(feed.Entries), len(entries))
+	if len(feed.Entries) != len(which) {
+		return fmt.Errorf("only %d of %d entries could be read", len(feed.Entries), len(which))
 	}
 	for i, parsed := range feed.Entries {
-		e := &entries[i]
+		e := &entries[which[i]]
 		e.Title = parsed.Title
-		// The epoch, or a date before it, is what a server writes when it has none.
-		if t := parsed.UpdatedParsed; t != nil && t.Year() > 1970 {
-			e.Updated = *t
+		if parsed.UpdatedParsed != nil {
+			e.setUpdated(*parsed.UpdatedParsed)
 		}
 	}
 	return nil

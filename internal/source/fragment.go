@@ -81,7 +81,9 @@ func (s *Source) read(ctx context.Context, resp *http.Response, link state.Link,
 	if err := checkStatus(resp); err != nil {
 		return nil, err
 	}
-	body, err := io.ReadAll(limitedBody(resp, limit))
+	whole := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), 64<<10)+bytes.MinRead))
+	_, err := whole.ReadFrom(limitedBody(resp, limit))
+	body := whole.Bytes()
 	if sdshare.IsPacked(body) && err == nil && sdshare.CanSplit(link.MediaType) {
 		var content io.Reader
 		content, _, err = sdshare.Unpack(bytes.NewReader(body))

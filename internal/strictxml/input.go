@@ -17,6 +17,22 @@ import (
 // NATS stores no message of this size, so no fragment can need more.
 const maxToken = 33 << 20
 
+// windowBytes is how much is read at a time. A token that crosses the end of that is read slowly.
+const windowBytes = 16 << 10
+
+// stickyReader repeats its first error, so that looking ahead loses none.
+type stickyReader struct {
+	r   io.Reader
+	err error
+}
+
+func (s *stickyReader) Read(p []byte) (n int, _ error) {
+	if s.err == nil {
+		n, s.err = s.r.Read(p)
+	}
+	return n, s.err
+}
+
 // UTF8 converts r to UTF-8. A byte order mark overrides the label, and no label means
 // UTF-8. Invalid UTF-8 is passed on, not replaced, so that the reader can refuse it.
 func UTF8(r io.Reader, label string) (io.Reader, error) {
@@ -49,8 +65,12 @@ type input struct {
 }
 
 func newInput(r io.Reader, label string) (*input, error) {
-	buffered := bufio.NewReaderSize(r, 2048)
-	head, _ := buffered.Peek(1) // a read error comes back on the next read
+	size := windowBytes
+	if small, ok := r.(*bytes.Reader); ok {
+		size = min(size, small.Len())
+	}
+	buffered := bufio.NewReaderSize(&stickyReader{r: r}, size)
+	head, _ := buffered.Peek(1)
 	hasMark := len(head) == 1 && head[0] >= 0xEF
 	in := &input{r: buffered, settled: hasMark || label != ""}
 	if !hasMark && (label == "" || strings.EqualFold(label, "utf-8")) {
@@ -61,7 +81,7 @@ func newInput(r io.Reader, label string) (*input, error) {
 
 func (in *input) decodeAs(label string) error {
 	decoded, err := UTF8(in.r, label)
-	in.r, in.windowEnd = bufio.NewReader(decoded), 0
+	in.r, in.windowEnd = bufio.NewReaderSize(decoded, windowBytes), 0
 	return err
 }
 
@@ -108,7 +128,7 @@ func (in *input) ReadByte() (byte, error) {
 // ahead returns some of what comes next, without reading it.
 func (in *input) ahead() string {
 	if in.read >= in.windowEnd {
-		buffered, _ := in.r.Peek(in.r.Buffered())
+		buffered, _ := in.r.Peek(in.r.Size())
 		in.window, in.windowEnd = string(buffered), in.read+int64(len(buffered))
 	}
 	return in.window[len(in.window)-int(in.windowEnd-in.read):]

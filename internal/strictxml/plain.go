@@ -91,29 +91,42 @@ func trimBlanks(text string) string {
 	return text
 }
 
-// These mark the ASCII characters that stand for themselves.
+// These mark all but the ASCII characters that stand for themselves.
 var (
-	inText  = plainExcept("&]", "\t\n")
-	inValue = plainExcept("&<]", "")
+	inText  = markNotPlain("&]", "\t\n")
+	inValue = markNotPlain("&<]", "")
 )
 
-func plainExcept(special, controls string) (plain [256]bool) {
-	for c := range rune(utf8.RuneSelf) {
-		plain[c] = c >= ' ' && !strings.ContainsRune(special, c) || strings.ContainsRune(controls, c)
+func markNotPlain(special, controls string) (marks [256]uint8) {
+	for c := range rune(len(marks)) {
+		if c >= utf8.RuneSelf || strings.ContainsRune(special, c) || c < ' ' && !strings.ContainsRune(controls, c) {
+			marks[c] = 1
+		}
 	}
-	return plain
+	return marks
 }
 
-func isPlain(text string, plain *[256]bool) bool {
-	for i := 0; i < len(text); i++ {
-		if plain[text[i]] {
-			continue
+func isPlain(text string, marks *[256]uint8) bool {
+	for {
+		text = text[indexMarked(text, marks):]
+		r, size := utf8.DecodeRuneInString(text)
+		if size <= 1 || r >= utf8.RuneError && r <= 0xFFFF {
+			return text == ""
 		}
-		r, size := utf8.DecodeRuneInString(text[i:])
-		if size == 1 || r >= utf8.RuneError && r <= 0xFFFF {
-			return false
-		}
-		i += size - 1
+		text = text[size:]
 	}
-	return true
+}
+
+// indexMarked returns the index of the first byte with a mark, or the length.
+func indexMarked[T string | []byte](s T, marks *[256]uint8) int {
+	i := 0
+	for ; i+8 <= len(s); i += 8 {
+		if b := s[i : i+8]; marks[b[0]]|marks[b[1]]|marks[b[2]]|marks[b[3]]|marks[b[4]]|marks[b[5]]|marks[b[6]]|marks[b[7]] != 0 {
+			break
+		}
+	}
+	for i < len(s) && marks[s[i]] == 0 {
+		i++
+	}
+	return i
 }

@@ -36,14 +36,13 @@ var controlRef = regexp.MustCompile(`^&#(0{0,4}([1-8]|1[124-9]|2[0-9]|3[01])|x0{
 
 const longestControlRef = len("&#x00001F;")
 
+var maybeControl = markControls('&')
+
 type controlMarker struct{ transform.NopResetter }
 
 func (controlMarker) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
 	for nSrc < len(src) {
-		plain := nSrc
-		for end := min(len(src), nSrc+len(dst)-nDst); plain < end && src[plain] != '&' && (src[plain] >= ' ' || !IsIllegal(rune(src[plain]))); {
-			plain++
-		}
+		plain := nSrc + indexMarked(src[nSrc:min(len(src), nSrc+len(dst)-nDst)], &maybeControl)
 		nDst, nSrc = nDst+copy(dst[nDst:], src[nSrc:plain]), plain
 
 		rest := src[nSrc:]

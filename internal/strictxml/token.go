@@ -110,15 +110,26 @@ func Unwrap(s string) string {
 // IndexIllegal returns the index of the first character that XML 1.0 cannot carry,
 // even as a reference, or -1. s must be valid UTF-8.
 func IndexIllegal(s string) int {
-	for i := range len(s) {
-		// U+FFFE and U+FFFF start with 0xEF.
-		if c := s[i]; c < ' ' || c == 0xEF {
-			if r, _ := utf8.DecodeRuneInString(s[i:]); IsIllegal(r) {
-				return i
-			}
+	for i := indexMarked(s, &maybeIllegal); i < len(s); i += 1 + indexMarked(s[i+1:], &maybeIllegal) {
+		if r, _ := utf8.DecodeRuneInString(s[i:]); IsIllegal(r) {
+			return i
 		}
 	}
 	return -1
+}
+
+// U+FFFE and U+FFFF start with 0xEF.
+var maybeIllegal = markControls(0xEF)
+
+// markControls marks the control characters that XML forbids, and one byte more.
+func markControls(more byte) (marks [256]uint8) {
+	for c := range rune(' ') {
+		if IsIllegal(c) {
+			marks[c] = 1
+		}
+	}
+	marks[more] = 1
+	return marks
 }
 
 // IsIllegal reports whether XML 1.0 cannot carry r.

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -40,28 +41,29 @@ func Carriable(iri string) string {
 	return string(out)
 }
 
-// These are the escapes of Canonical XML.
+// These are the escapes of Canonical XML, as places in references.
 var (
-	textEscapes = [256]string{'&': "&amp;", '<': "&lt;", '>': "&gt;", '\r': "&#xD;"}
-	attrEscapes = [256]string{'&': "&amp;", '<': "&lt;", '"': "&quot;", '\r': "&#xD;", '\n': "&#xA;", '\t': "&#x9;"}
+	textEscapes = [256]uint8{'&': 1, '<': 2, '>': 3, '\r': 5}
+	attrEscapes = [256]uint8{'&': 1, '<': 2, '"': 4, '\r': 5, '\n': 6, '\t': 7}
+	references  = [...]string{"", "&amp;", "&lt;", "&gt;", "&quot;", "&#xD;", "&#xA;", "&#x9;"}
 )
 
-func appendEscaped[T string | []byte](dst []byte, s T, escapes *[256]string) []byte {
-	from := 0
-	for i := range len(s) {
-		if escape := escapes[s[i]]; escape != "" {
-			dst = append(append(dst, s[from:i]...), escape...)
-			from = i + 1
+func appendEscaped[T string | []byte](dst []byte, s T, escapes *[256]uint8) []byte {
+	for {
+		i := indexMarked(s, escapes)
+		dst = append(dst, s[:i]...)
+		if i == len(s) {
+			return dst
 		}
+		dst, s = append(dst, references[escapes[s[i]]]...), s[i+1:]
 	}
-	return append(dst, s[from:]...)
 }
 
 // Append appends the token as XML.
 func (t *Token) Append(dst []byte) []byte {
 	switch t.Kind {
 	case Start:
-		dst = t.Name.append(append(dst, '<'))
+		dst = t.Name.Append(append(dst, '<'))
 		for _, b := range t.Bindings {
 			if b.Prefix == "" {
 				dst = AppendAttr(dst, "xmlns", b.Space)
@@ -70,12 +72,12 @@ func (t *Token) Append(dst []byte) []byte {
 			}
 		}
 		for _, a := range t.Attrs {
-			dst = append(a.append(append(dst, ' ')), `="`...)
+			dst = append(a.Append(append(dst, ' ')), `="`...)
 			dst = append(appendEscaped(dst, a.Value, &attrEscapes), '"')
 		}
 		return append(dst, '>')
 	case End:
-		return append(t.Name.append(append(dst, "</"...)), '>')
+		return append(t.Name.Append(append(dst, "</"...)), '>')
 	case Comment:
 		return append(append(append(dst, "<!--"...), t.Text...), "-->"...)
 	case Instruction:
@@ -101,7 +103,8 @@ func (n Name) IsWritable() bool {
 	return startsName(n.Local) && read.Local == n.Local && n.Space != xmlnsNamespace && n.Space != Namespace
 }
 
-func (n Name) append(dst []byte) []byte {
+// Append appends the name as it is written.
+func (n Name) Append(dst []byte) []byte {
 	if n.Prefix != "" {
 		dst = append(append(dst, n.Prefix...), ':')
 	}
@@ -150,11 +153,14 @@ type Copy struct {
 	Root Token
 
 	writer
+	scratch *[]byte // in which it writes
 	scanner *Scanner
 	depth   int
 	outer   map[string]string // bindings that the element inherits, by prefix
 	needed  map[string]bool   // the prefixes among them that its names use
 }
+
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
 // Copy starts copying the element whose start tag was just read.
 func (s *Scanner) Copy() *Copy {
@@ -173,13 +179,14 @@ func (s *Scanner) Copy() *Copy {
 			}
 		}
 	}
-	s.copy, c.buf = c, make([]byte, 0, 1024)
+	s.copy, c.scratch = c, scratches.Get().(*[]byte)
+	c.buf = (*c.scratch)[:0]
 	return c
 }
 
 // Bytes consumes the rest of the element and returns the copy. It declares the
 // namespaces that the element inherits, since values may use them too, except unused
-// ones among those given as the envelope's.
+// ones among those given as the envelope's. Call it once.
 func (c *Copy) Bytes(envelope ...string) ([]byte, error) {
 	for c.scanner.Depth() >= c.depth {
 		if _, err := c.scanner.Next(); err != nil {
@@ -197,5 +204,8 @@ func (c *Copy) Bytes(envelope ...string) ([]byte, error) {
 	if !slices.ContainsFunc(root.Bindings, func(b Binding) bool { return b.Prefix == "" }) {
 		root.Bindings = append(root.Bindings, Binding{})
 	}
-	return append(root.Append(make([]byte, 0, len(c.buf)+256)), c.buf...), nil
+	inner := len(c.buf)
+	*c.scratch = root.Append(c.buf)
+	defer scratches.Put(c.scratch)
+	return slices.Concat((*c.scratch)[inner:], (*c.scratch)[:inner]), nil
 }
