@@ -34,6 +34,12 @@ type page struct {
 }
 
 func find(messages []*message, sequence uint64) (int, bool) {
+	// Most runs of messages have no holes.
+	if len(messages) > 0 {
+		if i := sequence - messages[0].sequence; i < uint64(len(messages)) && messages[i].sequence == sequence {
+			return int(i), true
+		}
+	}
 	return slices.BinarySearchFunc(messages, sequence, func(m *message, sequence uint64) int { return cmp.Compare(m.sequence, sequence) })
 }
 
@@ -79,12 +85,19 @@ func (p *page) serves(sequence uint64, headersOnly bool) bool {
 	if p == nil || p.headersOnly && !headersOnly {
 		return false
 	}
+	if !p.isRead() {
+		return p.from == sequence
+	}
+	_, found := find(p.messages, sequence)
+	return found
+}
+
+func (p *page) isRead() bool {
 	select {
 	case <-p.done:
-		_, found := find(p.messages, sequence)
-		return found
+		return true
 	default:
-		return p.from == sequence
+		return false
 	}
 }
 

@@ -20,7 +20,7 @@ type Reader struct {
 	at     uint64    // the position, in the stream
 	damage *Position // the log's last, when reading began
 
-	page, ahead *page // the second is read while the first is used
+	page, ahead, further *page // the others are read while the first is used
 }
 
 // Reader returns a reader of what was logged after a position. Close it after use.
@@ -73,7 +73,7 @@ func (r *Reader) Next(ctx context.Context, wait time.Duration) (*Fragment, error
 			if end.Sequence > r.at {
 				r.position, r.at = end, end.Sequence
 			}
-			r.page, r.ahead = nil, nil
+			r.page, r.ahead, r.further = nil, nil, nil
 			if deadline.IsZero() {
 				deadline = time.Now().Add(wait)
 			}
@@ -140,9 +140,9 @@ func (r *Reader) fromPages(ctx context.Context, sequence uint64) (*message, erro
 		case l.cache.fromTail(sequence) != nil || r.ahead == nil && r.Pending() <= maxGets:
 			return nil, nil
 		case r.ahead.serves(sequence, r.headersOnly):
-			r.page, r.ahead = r.ahead, nil
+			r.page, r.ahead, r.further = r.ahead, r.further, nil
 		default:
-			r.page, r.ahead = l.page(sequence, firstPage, r.headersOnly), nil
+			r.page, r.ahead, r.further = l.page(sequence, firstPage, r.headersOnly), nil, nil
 		}
 	}
 	select {
@@ -157,20 +157,28 @@ func (r *Reader) fromPages(ctx context.Context, sequence uint64) (*message, erro
 	}
 	// Whoever wants no more than a first page is not read ahead for.
 	if r.ahead == nil && (len(messages) != firstPage || i == firstPage-1) {
-		r.readAhead(messages[len(messages)-1].sequence)
+		r.ahead = r.pageAfter(r.page)
+	} else if r.ahead != nil && r.further == nil && r.ahead.isRead() {
+		r.further = r.pageAfter(r.ahead)
 	}
 	return messages[i], nil
 }
 
-func (r *Reader) readAhead(after uint64) {
+// pageAfter starts on the page that follows one, or returns nil if none is needed.
+func (r *Reader) pageAfter(p *page) *page {
 	l := r.log
-	if next := locked(l, func() uint64 { return r.index.liveAfter(after) }); next != 0 && l.cache.fromTail(next) == nil {
-		r.ahead = l.page(next, maxPage, r.headersOnly)
+	if len(p.messages) == 0 {
+		return nil
 	}
+	next := locked(l, func() uint64 { return r.index.liveAfter(p.messages[len(p.messages)-1].sequence) })
+	if next == 0 || l.cache.fromTail(next) != nil {
+		return nil
+	}
+	return l.page(next, maxPage, r.headersOnly)
 }
 
 // Close frees what the reader has read ahead. It may read again.
-func (r *Reader) Close() { r.index, r.page, r.ahead = nil, nil, nil }
+func (r *Reader) Close() { r.index, r.page, r.ahead, r.further = nil, nil, nil, nil }
 
 // fragmentOf returns a live message as a caller gets it.
 func (l *Log) fragmentOf(x *index, m *message, withBody bool) *Fragment {

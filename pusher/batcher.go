@@ -79,6 +79,8 @@ func (b *batcher) sending() {
 	b.sent, b.gap = now, busyPushers.sent(now, b.sent)
 }
 
+func (b *batcher) isAlone() bool { return b.gap == 0 && !b.sent.IsZero() }
+
 // read returns the next fragment that is not among the rejects, or nil at the log's end.
 func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 	for {
@@ -124,7 +126,7 @@ func (b *batcher) patience(rejects *rejects) time.Duration {
 // encode names a fragment by its former identifiers too, if the subscriber may know no others.
 func (b *batcher) encode(f *bridge.Fragment) *entry {
 	f.Former = slices.DeleteFunc(f.Former, func(former fragment.Former) bool { return former.Until <= b.synced })
-	if len(f.Former) > 0 || b.reader.Pending() > maxFollowing {
+	if len(f.Former) > 0 || b.isAlone() || b.reader.Pending() > maxFollowing {
 		return encode(b.format, f)
 	}
 	return sharedEntries.encode(b.cfg, b.format, f)

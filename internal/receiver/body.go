@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -100,7 +101,11 @@ func (b *body) extendDeadline() {
 }
 
 // Keep charges for what has been made of the body.
+//
+// It also gives way. An append passes through several goroutines, and behind busy parsers each of
+// those would wait for milliseconds.
 func (b *body) Keep(bytes int) error {
+	runtime.Gosched()
 	b.kept += int64(bytes)
 	switch {
 	case b.refused != nil:
