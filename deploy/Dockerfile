@@ -1,5 +1,5 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile --build-arg VERSION=v0.1.0 -t sdgate:v0.1.0 .
+#   docker build -f deploy/Dockerfile --build-arg VERSION=v0.2.0 -t sdgate:v0.2.0 .
 
 # Any image with Go, a shell and CA certificates.
 ARG BUILDER=docker.io/library/golang:1.26

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# deploy/release.sh v1.2.3 fills dist/ with the binaries, the chart and their checksums.
+# deploy/release.sh v1.2.3 fills dist/ with an archive for each platform, the chart and their checksums.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,7 +14,7 @@ helm package helm/sdgate --version "${version#v}" --app-version "$version" --des
 for os in linux darwin; do
 	for arch in amd64 arm64; do
 		CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.stamped=$version" -o dist/sdgate ./cmd/sdgate
-		tar -czf "dist/sdgate_${version#v}_${os}_$arch.tar.gz" README.md docs -C dist sdgate
+		deploy/archive.sh dist/sdgate "dist/sdgate_${version#v}_${os}_$arch.tar.gz"
 		rm dist/sdgate
 	done
 done

@@ -103,10 +103,16 @@ func (n *namespace) helm(args ...string) string {
 // deploy installs or upgrades the release, and waits until only its new pods are left.
 func (n *namespace) deploy(values string, flags ...string) {
 	n.t.Helper()
-	colon := strings.LastIndex(n.image, ":")
+	n.deployFrom(chart, n.image, values, flags...)
+}
+
+// deployFrom is deploy with any chart and image.
+func (n *namespace) deployFrom(chart, image, values string, flags ...string) {
+	n.t.Helper()
+	colon := strings.LastIndex(image, ":")
 	n.run(values, "helm", append([]string{
 		"upgrade", "--install", "sdgate", chart, "--values=-",
-		"--set=image.repository=" + n.image[:max(colon, 0)], "--set=image.tag=" + n.image[colon+1:],
+		"--set=image.repository=" + image[:max(colon, 0)], "--set=image.tag=" + image[colon+1:],
 	}, flags...)...)
 	n.settle()
 }

@@ -51,6 +51,7 @@ const unchanging = "http://example.org/unchanging"
 type world struct {
 	n      *namespace
 	source *sdtest.Source
+	sender *sender // nil unless the test has pushes too
 	search *sdtest.Subscriber
 	values string
 	next   int
@@ -86,8 +87,17 @@ func (w *world) change() {
 	w.next++
 }
 
-// during changes the source for as long as a disturbance lasts, and then waits until the
-// subscribers hold what it holds.
+// state returns what every subscriber should hold.
+func (w *world) state() map[string]string {
+	state := w.source.State()
+	if w.sender != nil {
+		maps.Copy(state, w.sender.state())
+	}
+	return state
+}
+
+// during changes the source, and has any sender push, for as long as a disturbance lasts.
+// It then waits until the subscribers hold all of that.
 func (w *world) during(what string, disturb func(), subscribers ...*sdtest.Subscriber) {
 	w.n.t.Helper()
 	func() {
@@ -100,6 +110,10 @@ func (w *world) during(what string, disturb func(), subscribers ...*sdtest.Subsc
 				w.change()
 			}
 		})
+		if w.sender != nil {
+			changing.Go(func() { w.sender.run(ctx) })
+			changing.Go(func() { w.sender.run(ctx) })
+		}
 		disturb()
 	}()
 	w.change()
@@ -111,11 +125,11 @@ func (w *world) during(what string, disturb func(), subscribers ...*sdtest.Subsc
 func (w *world) converge(after string, subscriber *sdtest.Subscriber) {
 	w.n.t.Helper()
 	defer func() {
-		if diff := sdtest.Diff(w.source.State(), subscriber.State()); diff != "" {
+		if diff := sdtest.Diff(w.state(), subscriber.State()); diff != "" {
 			w.n.t.Log(diff)
 		}
 	}()
-	w.n.await("every change, after "+after, func() bool { return maps.Equal(w.source.State(), subscriber.State()) })
+	w.n.await("every change, after "+after, func() bool { return maps.Equal(w.state(), subscriber.State()) })
 }
 
 // sendings counts how often a subscriber has been sent the unchanging resource.
