@@ -6,20 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
-	"github.com/sdgate/sdgate/internal/httpclient"
-	"github.com/sdgate/sdgate/internal/iri"
 	"github.com/sdgate/sdgate/internal/origin"
-	"github.com/sdgate/sdgate/internal/origin/poll"
-	"github.com/sdgate/sdgate/internal/source"
 )
 
 type checkCommand struct {
@@ -32,11 +24,12 @@ func (c checkCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if isExportFile(c.Path) && !strings.Contains(c.Path, "://") {
-		_, err := probeDump(ctx, env, c.Path)
+	switch {
+	case strings.Contains(c.Path, "://"):
+		return suggestForURL(ctx, env, c.Path)
+	case isExportFile(c.Path):
+		_, err := suggestDump(ctx, env, c.Path)
 		return err
-	} else if strings.Contains(c.Path, "://") {
-		return probeURL(ctx, env, c.Path)
 	}
 	env.Config = cmp.Or(c.Path, env.Config)
 	cfg := config.NewLoader(env).Load()
@@ -64,7 +57,7 @@ func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
 		limits := env.Limits()
 		limits.Export = cfg.Collections[name].Exports(limits.Export)
 		findings, err := o.Probe(ctx, limits)
-		printFindings("  ", findings, err)
+		fmt.Print(describeFindings("  ", findings, err))
 		if err != nil {
 			failed++
 		}
@@ -75,63 +68,7 @@ func probeAll(ctx context.Context, env config.Env, cfg *config.Config) error {
 	return nil
 }
 
-// probeURL prints a configuration file, with the findings as comments.
-func probeURL(ctx context.Context, env config.Env, address string) error {
-	settings := poll.Settings{Settings: httpclient.Settings{URL: address, Timeout: 30 * time.Second}}
-	cfg, err := settings.SourceConfig(env.Limits())
-	if err != nil {
-		return err
-	}
-	choices, err := source.New(cfg).Choices(ctx)
-	if err != nil {
-		// It is no SDShare feed, and may be an export.
-		if printed, asDump := probeDump(ctx, env, address); printed || isExportFile(iri.Public(address)) && path.Ext(iri.Public(address)) != ".xml" {
-			return asDump
-		}
-		return err
-	}
-	fmt.Println("collections:")
-	taken, failed := map[string]bool{}, 0
-	for _, choice := range choices {
-		cfg.URL = choice.URL
-		findings, err := poll.Findings(ctx, cfg)
-		printFindings("  # ", findings, err)
-		if err != nil {
-			failed++
-		}
-		name := nameFor(cmp.Or(choice.Title, path.Base(iri.Public(choice.URL))), taken)
-		fmt.Printf("  %s:\n    poll:\n      url: %s\n", name, quoted(iri.WithoutUser(choice.URL)))
-		if u, _ := url.Parse(address); u.User != nil && isAt(choice.URL, u) {
-			printLogin(u)
-		}
-	}
-	if failed > 0 {
-		return fmt.Errorf("%s cannot be polled", count(failed, "collection"))
-	}
-	return nil
-}
-
-// isAt reports whether a link keeps to an origin, whose credentials no other may be given.
-func isAt(link string, home *url.URL) bool {
-	u, err := url.Parse(link)
-	return err == nil && u.Scheme == home.Scheme && strings.EqualFold(u.Host, home.Host)
-}
-
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// nameFor makes a name from a collection's title or address.
-func nameFor(title string, taken map[string]bool) string {
-	words := notInName.ReplaceAllString(strings.ToLower(title), "-")
-	stem := cmp.Or(strings.Trim(words[:min(len(words), 50)], "-"), "collection")
-	name := stem
-	for n := 2; taken[name] || name == "null"; n++ {
-		name = fmt.Sprintf("%s-%d", stem, n)
-	}
-	taken[name] = true
-	return name
-}
-
-func printFindings(margin string, findings []origin.Finding, err error) {
+func describeFindings(margin string, findings []origin.Finding, err error) string {
 	t := &table{}
 	for _, f := range findings {
 		t.row(margin+f.Label, f.Text)
@@ -139,5 +76,5 @@ func printFindings(margin string, findings []origin.Finding, err error) {
 	if err != nil {
 		t.row(margin+"error", err.Error())
 	}
-	fmt.Print(t)
+	return t.String()
 }

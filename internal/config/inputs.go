@@ -87,6 +87,9 @@ func (in inputs) read(path string) (content []byte, err error) {
 
 var reference = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
 
+// Escape returns the value to write in a file for a text to be read as it is.
+func Escape(text string) string { return reference.ReplaceAllString(text, "$$$0") }
+
 // expand resolves ${env:NAME} and ${file:PATH}. A relative path starts at dir, and $${ is a plain ${.
 func (in inputs) expand(text, dir string) (expanded string, err error) {
 	expanded = reference.ReplaceAllStringFunc(text, func(ref string) string {
