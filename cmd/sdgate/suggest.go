@@ -50,21 +50,12 @@ func suggestForURL(ctx context.Context, env config.Env, address string) error {
 			failed++
 		}
 		name := nameFor(cmp.Or(choice.Title, path.Base(iri.Public(choice.URL))), taken)
-		fmt.Printf("  %s:\n    poll:\n      url: %s\n", name, quoted(iri.WithoutUser(choice.URL)))
-		if u, _ := url.Parse(address); u.User != nil && isAt(choice.URL, u) {
-			printLogin(u)
-		}
+		fmt.Printf("  %s:\n    poll:\n%s", name, urlKeys(choice.URL, address))
 	}
 	if failed > 0 {
 		return fmt.Errorf("%s cannot be polled", count(failed, "collection"))
 	}
 	return nil
-}
-
-// isAt reports whether a link keeps to an origin, whose credentials no other may be given.
-func isAt(link string, home *url.URL) bool {
-	u, err := url.Parse(link)
-	return err == nil && u.Scheme == home.Scheme && strings.EqualFold(u.Host, home.Host)
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -104,13 +95,13 @@ func isExportFile(name string) bool {
 // suggestDump prints a configuration file for an export, with the findings as comments. It prints
 // nothing if it learns nothing.
 func suggestDump(ctx context.Context, env config.Env, address string) (printed bool, err error) {
-	settings, key := &dump.Settings{URL: address}, "url: "+quoted(iri.WithoutUser(address))
+	settings, keys := &dump.Settings{URL: address}, urlKeys(address, address)
 	if !strings.Contains(address, "://") {
 		absolute, err := filepath.Abs(address)
 		if err != nil {
 			return false, err
 		}
-		settings, key = &dump.Settings{File: address}, "file: "+quoted(absolute)
+		settings, keys = &dump.Settings{File: address}, "      file: "+quoted(absolute)+"\n"
 	}
 	stem, _, _ := strings.Cut(path.Base(filepath.ToSlash(settings.Source())), ".")
 	name := nameFor(stem, map[string]bool{})
@@ -121,10 +112,7 @@ func suggestDump(ctx context.Context, env config.Env, address string) (printed b
 
 	fmt.Println("collections:")
 	printComments(findings, err)
-	fmt.Printf("  %s:\n    dump:\n      %s\n", name, key)
-	if u, _ := url.Parse(settings.URL); u.User != nil {
-		printLogin(u)
-	}
+	fmt.Printf("  %s:\n    dump:\n%s", name, keys)
 	if table != nil {
 		fmt.Printf("    table:\n      resource: %s\n      vocabulary: %s\n", quoted(table.Resource), quoted(table.Vocabulary))
 		heading := "      columns: # each may have a property, and a datatype, a link or a language; or skip: true\n"
@@ -146,6 +134,26 @@ func printComments(findings []origin.Finding, err error) {
 	fmt.Print(strings.ReplaceAll(describeFindings("  # ", findings, err), "\uFFFD", `\ufffd`))
 }
 
-func printLogin(u *url.URL) {
-	fmt.Printf("      auth:\n        basic:\n          username: %s\n          password: ${env:SOURCE_PASSWORD}\n", quoted(u.User.Username()))
+// urlKeys writes the url of a link, with the login of the address that led to it.
+func urlKeys(link, address string) string {
+	const password = "${env:SOURCE_PASSWORD}"
+	value := quoted(iri.WithoutUser(link))
+	switch user := loginFor(link, address); {
+	case user == nil:
+	case user.Username() == "": // which auth.basic does not take
+		value = strings.Replace(value, "://", "://:"+password+"@", 1) + " # percent-encode the password"
+	default:
+		value += "\n      auth:\n        basic:\n          username: " + quoted(user.Username()) + "\n          password: " + password
+	}
+	return "      url: " + value + "\n"
+}
+
+// loginFor returns nil if the link leads to another scheme or host, which may not be given the credentials.
+func loginFor(link, address string) *url.Userinfo {
+	to, badLink := url.Parse(link)
+	home, badAddress := url.Parse(address)
+	if badLink != nil || badAddress != nil || to.Scheme != home.Scheme || !strings.EqualFold(to.Host, home.Host) {
+		return nil
+	}
+	return home.User
 }

@@ -87,3 +87,23 @@ func TestCheckTellsAConfigurationFromAnExportWhenBothEndInTxt(t *testing.T) {
 		t.Error("the export is not taken for a table")
 	}
 }
+
+func TestSuggestedLoginWorksWithNoUsername(t *testing.T) {
+	export := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user != "" || password != "secret" {
+			config.Challenge(w)
+			return
+		}
+		_, _ = io.WriteString(w, oneStatement)
+	}))
+	defer export.Close()
+	t.Setenv("SOURCE_PASSWORD", "secret")
+
+	file := checkOutput(t, strings.Replace(export.URL, "://", "://:secret@", 1)+"/all.nt")
+	printed, err := os.ReadFile(file)
+	sdtest.Must(t, err)
+	if strings.Contains(string(printed), "secret") {
+		t.Errorf("the password is printed:\n%s", printed)
+	}
+	sdtest.Must(t, checkCommand{Path: file, Probe: true}.Run(t.Context()))
+}
