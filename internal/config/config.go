@@ -133,19 +133,18 @@ func (s Subscriber) Check() error {
 // everyCollection stands for all of them in a subscriber's list.
 const everyCollection = "*"
 
+func (s Subscriber) takes(collection string) bool {
+	return slices.Contains(s.Collections, collection) || slices.Contains(s.Collections, everyCollection)
+}
+
 // CollectionsOf returns the collections in force that a subscriber takes, sorted.
 func (c *Config) CollectionsOf(s Subscriber) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Collections)), func(name string) bool {
-		return !slices.Contains(s.Collections, name) && !slices.Contains(s.Collections, everyCollection)
-	})
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Collections)), func(name string) bool { return !s.takes(name) })
 }
 
 // SubscribersOf returns the subscribers that take a collection, sorted.
 func (c *Config) SubscribersOf(collection string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Subscribers)), func(name string) bool {
-		taken := c.Subscribers[name].Collections
-		return !slices.Contains(taken, collection) && !slices.Contains(taken, everyCollection)
-	})
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Subscribers)), func(name string) bool { return !c.Subscribers[name].takes(collection) })
 }
 
 // Lineage returns a collection and, if it is a view, each that it is made from in turn.

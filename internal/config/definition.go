@@ -87,7 +87,7 @@ func definitionsOf(variable, section, list string) (defs []definition, problems 
 	for _, pair := range pairsOf(list) {
 		name, address, found := strings.Cut(pair, "=")
 		name = strings.TrimSpace(name)
-		if !found || !validName.MatchString(name) {
+		if !found || !IsName(name) {
 			problems = append(problems, Problem{File: variable, Message: "must be name=url,name=url, where " + nameRule})
 			continue
 		}

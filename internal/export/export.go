@@ -63,9 +63,13 @@ func (s Settings) Spool(r io.Reader) (file *os.File, content *io.SectionReader, 
 // CheckSize refuses an export of a known size before it is read.
 func (s Settings) CheckSize(size int64) error {
 	if size > s.MaxBytes {
-		return fmt.Errorf("it is over the limit of %d bytes (%w)", s.MaxBytes, ErrTooLarge)
+		return tooLarge(s.MaxBytes)
 	}
 	return nil
+}
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("it is over the limit of %d bytes (%w)", limit, ErrTooLarge)
 }
 
 type limited struct {
@@ -77,7 +81,7 @@ func (l *limited) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
 	l.left -= int64(n)
 	if l.left < 0 {
-		return 0, Settings{MaxBytes: l.limit}.CheckSize(l.limit + 1)
+		return 0, tooLarge(l.limit)
 	}
 	return n, err
 }

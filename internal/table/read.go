@@ -199,7 +199,7 @@ func (r *reader) describe(resource string, row row) error {
 		r.made = append(r.made, rdf.Statement{Subject: rdf.Term{Kind: rdf.IRI, Value: resource}, Predicate: property, Object: object})
 	}
 	if r.Type != "" {
-		state(rdf.Namespace+"type", rdf.Term{Kind: rdf.IRI, Value: r.Type})
+		state(rdf.Type, rdf.Term{Kind: rdf.IRI, Value: r.Type})
 	}
 	for _, c := range r.columns {
 		cell := row.cells[c.place]
