@@ -15,15 +15,15 @@ type Restore struct {
 	Released time.Time `json:"released,omitzero"`
 }
 
-// Restore returns the log's last one, as far as this connection has read. It is zero if there has been none.
-func (l *Log) Restore(ctx context.Context) (r Restore, err error) {
+// LastRestore returns the log's last one, as far as this connection has read. It is zero if there has been none.
+func (l *Log) LastRestore(ctx context.Context) (r Restore, err error) {
 	err = l.lookUp(ctx, func(x *index) { r = x.Marks.Restore })
 	return r, err
 }
 
 // Release records that a restored log has caught up with its origin.
 func (l *Log) Release(ctx context.Context) error {
-	if r, err := l.Restore(ctx); err != nil || !r.Held {
+	if r, err := l.LastRestore(ctx); err != nil || !r.Held {
 		return err
 	}
 	err := l.appendControl(ctx, func(b *batch) error {

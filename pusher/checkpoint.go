@@ -64,7 +64,7 @@ func (c *checkpoint) read(ctx context.Context) (*state.Checkpoint, error) {
 
 // take moves the checkpoint to where delivery must go on, and stores it with its new owner.
 func (c *checkpoint) take(ctx context.Context, log *bridge.Log) (err error) {
-	c.restore, err = log.Restore(ctx)
+	c.restore, err = log.LastRestore(ctx)
 	if err != nil {
 		return err
 	}

@@ -96,7 +96,7 @@ func (s *session) prepare(ctx context.Context) error {
 	if err := s.checkpoint.refresh(ctx); err != nil {
 		return err
 	}
-	if restore, err := s.log.Restore(ctx); err != nil || restore.Held != s.checkpoint.restore.Held {
+	if restore, err := s.log.LastRestore(ctx); err != nil || restore.Held != s.checkpoint.restore.Held {
 		return cmp.Or(err, worker.ErrReopen)
 	}
 	if _, err := s.checkEdition(ctx); err != nil {

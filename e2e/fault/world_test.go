@@ -23,6 +23,9 @@ import (
 
 const leaseTTL = 2 * time.Second
 
+// maxAudited is how many resources' histories are read, since each takes a pass over the deliveries.
+const maxAudited = 50
+
 // The overlap is short, or it would hide a cursor that runs ahead. Only plain keeps its replaced
 // states to the end, so the sweep has work in the others.
 const worldConfig = `
@@ -187,8 +190,9 @@ func (w *world) verdict() Verdict {
 	}
 	// This also rules out a warning of a lost log, since none of these faults may lose one.
 	w.await("a status with nothing to report", func() bool { s := w.gateways[0].Status(); return s.Healthy && s.UpToDate })
-	for _, r := range w.history.Resources("plain") {
-		w.readClaims(r)
+	resources := w.history.Resources("plain")
+	for i := 0; i < len(resources); i += 1 + len(resources)/maxAudited {
+		w.readClaims(resources[i])
 	}
 	return w.history.Check(subscriptions)
 }

@@ -109,7 +109,7 @@ func (s *server) guard(serve func(*request) error) http.HandlerFunc {
 
 // refuseRestored refuses later changes too, since a client would never ask for what lies before those.
 func (q *request) refuseRestored() error {
-	restore, err := q.log.Restore(q.ctx)
+	restore, err := q.log.LastRestore(q.ctx)
 	if restore.Held {
 		return errors.New("the collection was restored from a backup, and has not caught up yet")
 	}

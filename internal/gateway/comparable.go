@@ -56,7 +56,7 @@ func (v *verification) prepare(ctx context.Context, c *verify.Collection, asOf t
 // unfit says why a log is nothing to hold a subscriber to, or "".
 func (v *verification) unfit(ctx context.Context, name string, log *bridge.Log, asOf time.Time) (string, error) {
 	whole, failed := v.store.Completeness(ctx, name, log)
-	restore, unread := log.Restore(ctx)
+	restore, unread := log.LastRestore(ctx)
 	edition, err := log.Edition(ctx)
 	switch c := v.cfg.Collections[name]; {
 	case restore.Held:

@@ -87,7 +87,7 @@ func (s *session) prepare(ctx context.Context) error {
 		}
 		s.checked = time.Now()
 	}
-	restore, err := s.base.log.Restore(ctx)
+	restore, err := s.base.log.LastRestore(ctx)
 	if err != nil {
 		return err
 	} else if restore.Held != s.base.restore.Held {
