@@ -48,7 +48,16 @@ func (ts *taskSet) forget(id bridge.Key) {
 	if t := ts.dropped[id]; t != nil {
 		delete(t.earlier, id)
 		delete(ts.dropped, id)
-		t.stored = false
+		t.stored, t.outdated = false, len(t.records) > 0
+	}
+}
+
+// forgetReused takes in the identifiers of all that a walk lists, though it may have been handled.
+func (ts *taskSet) forgetReused(changes []*source.Change) {
+	for i := 0; i < len(changes) && len(ts.dropped) > 0; i++ {
+		for _, id := range changes[i].Links[0].Identifiers {
+			ts.forget(id.Key())
+		}
 	}
 }
 

@@ -42,6 +42,22 @@ func (q *queue) fail(ctx context.Context, t *task, cause error) error {
 	t.failures++
 	t.due = time.Now().Add(max(fragmentBackoff.After(t.failures), source.AskedWait(cause)))
 	t.reason = fmt.Sprintf("%.1000s", cause)
+	return q.storeFailing(ctx, t)
+}
+
+// storeOutdated comes before the cursor may pass the entry that shows a record to be outdated.
+func (q *queue) storeOutdated(ctx context.Context) error {
+	for t := range q.tasks.all {
+		if t.outdated {
+			if err := q.storeFailing(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (q *queue) storeFailing(ctx context.Context, t *task) error {
 	record := &state.Failing{Key: bridge.KeyOf(t.links[0].Identifiers), Source: q.sourceID, Links: t.links, Earlier: t.earlierLinks(), Reason: t.reason, Since: time.Now().UTC()}
 	if len(t.records) > 0 {
 		record.Since = t.records[0].Since
@@ -53,7 +69,7 @@ func (q *queue) fail(ctx context.Context, t *task, cause error) error {
 		return err
 	}
 	earlier := t.records
-	t.records, t.stored = []*state.Failing{record}, true
+	t.records, t.stored, t.outdated = []*state.Failing{record}, true, false
 	q.handled.add(t.release())
 	return q.removeRecords(ctx, earlier...)
 }

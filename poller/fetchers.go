@@ -44,7 +44,6 @@ type result struct {
 	version int
 	links   []state.Link
 	isRetry bool
-	guessed bool
 
 	started  time.Time
 	fragment *bridge.Fragment
@@ -109,7 +108,7 @@ func (f *fetchers) start(tasks []*task) []*task {
 		}
 		f.busy++
 		t.fetching = true
-		f.jobs <- result{task: t, version: t.version, links: t.links, isRetry: t.failures > 0, guessed: t.guessed}
+		f.jobs <- result{task: t, version: t.version, links: t.links, isRetry: t.failures > 0}
 	}
 	return tasks
 }

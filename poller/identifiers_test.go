@@ -50,16 +50,13 @@ func TestATopicIsFollowedThroughIdentifiersThatNoFetchSaw(t *testing.T) {
 		// While fragments fail, each entry is walked by itself, and must outlast a restart.
 		for _, failing := range []bool{false, true} {
 			r := newRig(t, sdtest.SourceOptions{})
-			put := func(s step) {
-				r.PutTopicAt(strings.Fields(s.identifiers), strings.Fields(s.former), "a name", past.Add(time.Duration(s.second)*time.Second))
-			}
 			for _, s := range c.seen {
-				put(s)
+				r.putTopic(s.second, s.identifiers, s.former)
 			}
 			r.settle()
 			r.failFragments()
 			for _, s := range c.unseen {
-				put(s)
+				r.putTopic(s.second, s.identifiers, s.former)
 				if failing {
 					_, _ = r.poll()
 					r.restart()
@@ -132,4 +129,33 @@ func TestTopicsConvergeHoweverPollsFall(t *testing.T) {
 
 func (r *rig) failFragments() {
 	r.answer(answers{"/fragment": reply(http.StatusInternalServerError, "")})
+}
+
+func (r *rig) putTopic(second int, identifiers, former string) {
+	r.PutTopicAt(strings.Fields(identifiers), strings.Fields(former), "a name", past.Add(time.Duration(second)*time.Second))
+}
+
+// The identifier comes back with its old content, so the log does not show that it has.
+func TestAFailingTopicSparesAnIdentifierThatCameBack(t *testing.T) {
+	together(t, map[string]bool{"with no restart": false, "after a restart": true}, func(t *testing.T, restart bool) {
+		r := newRig(t, sdtest.SourceOptions{})
+		r.cfg.Overlap = time.Second
+		r.putTopic(0, a, "")
+		r.putTopic(0, b, "")
+		r.settle()
+		r.answer(answers{a: reply(http.StatusInternalServerError, "")})
+		r.putTopic(1, a+" "+b, "")
+		r.putTopic(2, a, b)
+		r.failing(a)
+		r.putTopic(3, b, "")
+		r.putTopic(60, c, "")
+		r.until("the cursor to pass it", func() bool { return r.cursor().After(past.Add(59 * time.Second)) })
+		if restart {
+			r.restart()
+		}
+		r.Intercept(nil)
+		r.poller.Retry()
+		r.settle()
+		sdtest.Expect(t, "the topics", r.topics(), []string{a, b, c})
+	})
 }

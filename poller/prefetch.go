@@ -9,7 +9,7 @@ import (
 )
 
 // prefetch starts on what a page lists, while the pages after it are read. Any of those may list
-// the same resource again, so no result is logged until the walk has ended; see isGuessedRight.
+// the same resource again, so no result is logged until the walk has ended; see keepRightGuesses.
 func (q *queue) prefetch(page *source.Walk) {
 	if q.fetchers.isFull() {
 		return
@@ -24,20 +24,24 @@ func (q *queue) prefetch(page *source.Walk) {
 	}
 }
 
-// isGuessedRight reports whether one page has said all that a whole walk says of a resource.
-func (t *task) isGuessedRight(c *source.Change) bool {
-	return t.guessed && t.entries.size() == len(c.Entries) && !slices.ContainsFunc(c.Entries, func(e source.Entry) bool { return !t.entries.has(e.Key) })
-}
-
 func (ts *taskSet) knows(link state.Link) bool {
 	return slices.ContainsFunc(link.Identifiers, func(id bridge.Identifier) bool { return ts.byID[id.Key()] != nil || ts.dropped[id.Key()] != nil })
 }
 
-// dropGuesses removes the tasks whose entries the whole walk has given to others.
-func (ts *taskSet) dropGuesses() {
+// keepRightGuesses removes each guess, and with it its fetch, unless its one page has said all
+// that the whole walk says of its resource. It returns the changes that are thus under way.
+func (ts *taskSet) keepRightGuesses(changes []*source.Change) (underWay map[*source.Change]bool) {
+	underWay = map[*source.Change]bool{}
+	for _, c := range changes {
+		t := ts.find(c.Links)
+		if t != nil && t.guessed && t.entries.size() == len(c.Entries) && !slices.ContainsFunc(c.Entries, func(e source.Entry) bool { return !t.entries.has(e.Key) }) {
+			t.guessed, underWay[c] = false, true
+		}
+	}
 	for t := range ts.all {
 		if t.guessed {
 			ts.remove(t)
 		}
 	}
+	return underWay
 }

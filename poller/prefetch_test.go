@@ -44,3 +44,18 @@ func TestAFetchBeginsDuringTheWalkAndALaterPageOverrulesIt(t *testing.T) {
 		sdtest.Expect(t, "the states that were ever logged", r.poller.Status().Logged, len(p.want))
 	})
 }
+
+func TestAnEntryFromBeforeASplitThatIsListedLateUndoesNothing(t *testing.T) {
+	together(t, map[string][2]string{"a first": {a, b}, "b first": {b, a}}, func(t *testing.T, order [2]string) {
+		r := newRig(t, sdtest.SourceOptions{PageSize: 1})
+		split := func() {
+			r.putTopic(2, order[0], "")
+			r.putTopic(3, order[1], "")
+			r.settle()
+		}
+		split()
+		r.putTopic(1, a+" "+b, "")
+		split()
+		sdtest.Expect(t, "the topics", r.topics(), []string{a, b})
+	})
+}

@@ -1,7 +1,6 @@
 package poller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,16 +53,15 @@ func (q *queue) open(ctx context.Context, src *source.Source, c *state.Cursor) (
 func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
 	q.tasks.walks++
 	listed := make(map[bridge.Key]bool, len(w.Listings))
-	var unknown task
-	for _, c := range w.Changes() {
-		known := cmp.Or(q.tasks.find(c.Links), &unknown)
-		isUnderWay := known.isGuessedRight(c)
+	changes := w.Changes()
+	underWay := q.tasks.keepRightGuesses(changes)
+	for _, c := range changes {
+		known := q.tasks.find(c.Links)
 		c.Entries = slices.DeleteFunc(c.Entries, func(e source.Entry) bool {
 			listed[e.Key] = true
-			return q.handled.entries[e.Key] || known.entries.has(e.Key) && !known.guessed
+			return q.handled.entries[e.Key] || known != nil && known.entries.has(e.Key) && !underWay[c]
 		})
-		known.guessed = false
-		if len(c.Entries) > 0 && !isUnderWay {
+		if len(c.Entries) > 0 && !underWay[c] {
 			q.tasks.schedule(c, w.Dates)
 		}
 		for _, e := range c.Entries {
@@ -72,7 +70,7 @@ func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
 			}
 		}
 	}
-	q.tasks.dropGuesses()
+	q.tasks.forgetReused(changes)
 	if w.Err == nil && w.Pages > 0 {
 		q.handled.keepOnly(listed)
 	}
@@ -83,6 +81,9 @@ func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
 // leaves slow fetches and retries to a later round, so that they hold up no other change.
 // It returns early, with the cause, if the source turns out to be down.
 func (q *queue) fetch(ctx context.Context, p pace) (outage, err error) {
+	if err := q.storeOutdated(ctx); err != nil {
+		return nil, err
+	}
 	f := q.fetchers
 	f.breaker.reset()
 	fresh, retries := q.tasks.due(time.Now())
@@ -125,9 +126,7 @@ func (q *queue) fetch(ctx context.Context, p pace) (outage, err error) {
 
 // record logs the fetched fragments, and only then counts their tasks as done.
 func (q *queue) record(ctx context.Context, results []result) error {
-	results = slices.DeleteFunc(results, func(r result) bool {
-		return !q.tasks.all[r.task] || errors.Is(r.err, errNotTried) || r.guessed && r.version != r.task.version
-	})
+	results = slices.DeleteFunc(results, func(r result) bool { return !q.tasks.all[r.task] || errors.Is(r.err, errNotTried) })
 	var fragments []*bridge.Fragment
 	for _, r := range results {
 		// A deletion from a link that has since been replaced may be of an earlier resource.

@@ -39,6 +39,7 @@ type task struct {
 	reason   string
 	records  []*state.Failing
 	stored   bool // the last of the records has the present links
+	outdated bool // they claim an identifier that is in use again
 }
 
 func (t *task) resource() string { return t.links[0].Identifiers[0].IRI }
