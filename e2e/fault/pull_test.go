@@ -39,7 +39,7 @@ type feedLink struct {
 	Type string `xml:"type,attr"`
 }
 
-// pull reads the fragments feed once. After any failure, the next time begins at the same place.
+// pull reads the fragments feed once. After any failure, the next time begins after the last whole second.
 func (p *puller) pull(ctx context.Context, gateway string) {
 	address, _ := url.Parse(gateway + "/sdshare/" + p.collection + "/fragments") // the test made it
 	if !p.newest.IsZero() {
@@ -55,6 +55,9 @@ func (p *puller) pull(ctx context.Context, gateway string) {
 			if !listed.Updated.After(p.newest) {
 				continue
 			}
+			if listed.Updated.After(newest) {
+				p.newest = newest
+			}
 			var e sdtest.Entry
 			for _, id := range listed.Identifiers {
 				e.Identifiers = append(e.Identifiers, id.IRI)
@@ -66,6 +69,7 @@ func (p *puller) pull(ctx context.Context, gateway string) {
 				return
 			}
 			newest = listed.Updated
+			p.reached.Store(p.collection, newest)
 		}
 		address, _ = follow(address, page.Links, "next")
 	}

@@ -33,6 +33,7 @@ func valueIn(content []byte) string {
 type store struct {
 	name    string
 	history *History
+	reached sync.Map // the date of a pull client's last entry, by collection
 
 	mu     sync.Mutex
 	values map[Resource]string

@@ -164,6 +164,9 @@ func (w *world) awaitFlow() {
 func (w *world) await(what string, done func() bool) {
 	for deadline := time.Now().Add(sdtest.Patience); !done(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
+			for collection, date := range w.stores["puller"].reached.Range {
+				w.t.Logf("the pull client has read %s up to %s", collection, date)
+			}
 			w.t.Fatalf("timed out waiting for %s, with this status:\n%s", what, w.gateways[0].troubles())
 		}
 	}
