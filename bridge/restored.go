@@ -49,7 +49,16 @@ type Summary struct {
 func (w *Writer) Summary() Summary {
 	w.log.mu.RLock()
 	defer w.log.mu.RUnlock()
-	x := w.index
+	return w.index.summary()
+}
+
+// Summary returns that of the log, with at least all that any replica had appended before the call.
+func (l *Log) Summary(ctx context.Context) (s Summary, err error) {
+	_, _, err = l.pick(ctx, nil, func(x *index) uint64 { s = x.summary(); return 0 })
+	return s, err
+}
+
+func (x *index) summary() Summary {
 	s := Summary{Changed: x.LastChange, Damaged: x.Marks.Damage.Logged, Restore: x.Marks.Restore}
 	if !x.Live.IsEmpty() {
 		s.Last = x.Live.Maximum()

@@ -167,3 +167,20 @@ func TestKilledReplicaIsTakenOver(t *testing.T) {
 	t.Parallel()
 	handOver(t, "SDGATE_LEASE_TTL="+killedLease.String(), (*rig.Gateway).Kill)
 }
+
+func TestTheStatusKnowsOfAPushWhoseReplicaHasLeft(t *testing.T) {
+	t.Parallel()
+	const config = "collections: {pushed: {receive: {anonymous: true}}}"
+	nats := settingOf(sdtest.StartNATS(t))
+	w, staying := &world{t: t}, rig.Run(t, config, nats)
+	for i := range 3 {
+		leaving := rig.Run(t, config, nats)
+		change := pushedChange{State: State{Resource{"pushed", "urn:a"}, fmt.Sprint("value-", i)}}
+		w.await("a push that is accepted", func() bool { return w.push(&replicaProcess{public: leaving.Public}, change) })
+		logged := leaving.Status().Collection("pushed").Log.Last
+		leaving.Kill()
+		if c := staying.Status().Collection("pushed"); c.Log.Last < logged || logged == 0 {
+			t.Errorf("the log is said to end at %d, and a push was logged at %d", c.Log.Last, logged)
+		}
+	}
+}

@@ -35,6 +35,8 @@ type question struct {
 
 	// Received asks instead how a collection is received, which every server does.
 	Received string `json:"received,omitempty"`
+	// Exact has NATS asked where that collection's log ends. A replica that has left cannot say what it logged.
+	Exact bool `json:"exact,omitempty"`
 }
 
 // answer is a worker's status.
@@ -49,7 +51,8 @@ type answer struct {
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	WarningSince time.Time `json:"warningSince,omitzero"`
 	Refused      time.Time `json:"refused,omitzero"`
-	Silent       bool      `json:"silent,omitempty"` // by the clock of the replica that polls
+	Silent       bool      `json:"silent,omitempty"`  // by the clock of the replica that polls
+	Inexact      bool      `json:"inexact,omitempty"` // NATS did not say in time
 }
 
 // replicas is this replica's line to all of them, itself included.
@@ -131,6 +134,7 @@ func (ask asker) holder(ctx context.Context, share state.Share, q question) answ
 func (r *replicas) ask(ctx context.Context, replica string, q question) (a answer) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
+	q.Exact = true
 	if replica == r.name {
 		return r.answer(ctx, q)
 	}
@@ -170,7 +174,25 @@ func (r *replicas) answer(ctx context.Context, q question) (a answer) {
 	} else if progress != "" {
 		a.Error = progress
 	}
+	if q.Exact && a.Receive != nil && a.Receive.Error == "" {
+		a.Inexact = r.readEnd(ctx, q.Received, &a.Receive.Log) != nil
+	}
 	return a
+}
+
+// readEnd leaves time for the answer to travel.
+func (r *replicas) readEnd(ctx context.Context, collection string, into *bridge.Summary) error {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout/2)
+	defer cancel()
+	log, err := r.conn.Log(ctx, collection)
+	if err != nil {
+		return err
+	}
+	summary, err := log.Summary(ctx)
+	if err == nil {
+		*into = summary
+	}
+	return err
 }
 
 // textOf returns an error's text, or "" for nil.

@@ -63,6 +63,7 @@ type Pushes struct {
 	LastRefusal  receiver.Refusal `json:"lastRefusal,omitzero"`
 
 	unheard int       // replicas
+	inexact bool      // the log may go on past where it is said to end
 	refused time.Time // the last, also from before they started
 }
 
@@ -196,7 +197,7 @@ func (c *CollectionStatus) fillReceived(ctx context.Context, ask asker, replicas
 		if r.Log.Last >= c.Log.Last {
 			c.Log = r.Log
 		}
-		p.Servers++
+		p.Servers, p.inexact = p.Servers+1, p.inexact || a.Inexact
 		c.Resources, c.Logged = max(c.Resources, r.Resources), c.Logged+r.Logged
 		c.Error, c.Warning = cmp.Or(c.Error, r.Error), cmp.Or(c.Warning, r.Warning)
 		if r.LastExport != nil && (c.LastResync == nil || r.LastExport.Finished.After(c.LastResync.Finished)) {

@@ -77,6 +77,8 @@ func (p *Pushes) pending() string {
 	switch {
 	case p.unheard > 0:
 		return "may have been pushed to a replica that does not answer"
+	case p.inexact:
+		return "cannot be read to its end, since NATS does not answer"
 	case p.refused.After(p.LastAccepted):
 		return "refused its last push, at " + p.refused.Format(time.RFC3339)
 	}
