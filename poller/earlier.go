@@ -7,6 +7,7 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/fragment"
+	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/state"
 )
@@ -62,6 +63,25 @@ func (ts *taskSet) forgetReused(changes []*source.Change) {
 }
 
 func (t *task) earlierLinks() []state.Link { return slices.Collect(maps.Values(t.earlier)) }
+
+// renewIdentifiers is for a task that only a stored record has made. The log may since have had its
+// topic from a later entry, and so know it by more identifiers.
+func (q *queue) renewIdentifiers(ctx context.Context, t *task, f *bridge.Fragment) error {
+	if t.version > 0 || f.Deleted || sdshare.SyntaxOf(f.MediaType) != sdshare.XTM {
+		return nil
+	}
+	for _, id := range f.Identifiers {
+		holder, err := q.log.Find(ctx, id)
+		if err != nil {
+			return err
+		}
+		if holder != nil && !holder.Deleted && holder.Origin == bridge.FromFeed && holder.Updated.After(f.Updated) {
+			f.Identifiers, f.Updated = holder.Identifiers, holder.Updated
+			break
+		}
+	}
+	return nil
+}
 
 // settleFormer decides which other resources in the log a fragment replaces. Fetches overtake each
 // other, so it spares one that may have taken a former identifier since that was listed.

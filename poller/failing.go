@@ -20,6 +20,8 @@ func (q *queue) loadFailing(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Of two records about one topic, the newer must come last.
+	slices.SortFunc(records, func(a, b *state.Failing) int { return dateOf(a).Compare(dateOf(b)) })
 	var foreign []*state.Failing
 	for _, record := range records {
 		if record.Source != q.sourceID || len(record.Links) == 0 {
@@ -32,6 +34,13 @@ func (q *queue) loadFailing(ctx context.Context) error {
 		t.changed, t.final = time.Now(), time.Now().Add(source.SettleAfter)
 	}
 	return q.removeRecords(ctx, foreign...)
+}
+
+func dateOf(record *state.Failing) time.Time {
+	if len(record.Links) == 0 {
+		return time.Time{}
+	}
+	return record.Links[0].Updated
 }
 
 // fail stores the task, which lets the cursor pass it.

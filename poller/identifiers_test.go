@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/internal/sdtest"
+	"github.com/sdgate/sdgate/state"
 )
 
 // topics returns the identifiers of each topic in the log.
@@ -157,5 +158,35 @@ func TestAFailingTopicSparesAnIdentifierThatCameBack(t *testing.T) {
 		r.poller.Retry()
 		r.settle()
 		sdtest.Expect(t, "the topics", r.topics(), []string{a, b, c})
+	})
+}
+
+// A record may outlast its removal, as when the disk fills at that moment.
+func TestAnOldFailureTakesNoIdentifierFromATopic(t *testing.T) {
+	together(t, map[string]bool{"that has been logged since": false, "that is failing too": true}, func(t *testing.T, stillFailing bool) {
+		for _, ids := range [][2]string{{a, b}, {b, a}, {a, c}, {c, b}} { // records are listed in any order
+			r, merged := newRig(t, sdtest.SourceOptions{}), ids[0]+" "+ids[1]
+			r.failFragments()
+			r.putTopic(0, ids[0], "")
+			r.failing(ids[0])
+			records, err := r.store.Failing(t.Context(), collection)
+			r.must(err)
+			r.putTopic(1, merged, "")
+			if !stillFailing {
+				r.Intercept(nil)
+			}
+			r.poller.Retry()
+			r.until("the record's removal", func() bool {
+				now, err := r.store.Failing(t.Context(), collection)
+				return err == nil && (len(now) == 0 || now[0].Key != records[0].Key)
+			})
+
+			old := records[0]
+			r.must(r.store.SaveFailing(t.Context(), collection, &state.Failing{Key: old.Key, Source: old.Source, Links: old.Links, Reason: old.Reason}))
+			r.Intercept(nil)
+			r.restart()
+			r.settle()
+			sdtest.Expect(t, "the topics", r.topics(), []string{merged})
+		}
 	})
 }

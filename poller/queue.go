@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -135,7 +136,7 @@ func (q *queue) record(ctx context.Context, results []result) error {
 				return err
 			}
 			sdshare.ResolveDeletion(r.fragment, q.writer.Holds)
-			if err := q.settleFormer(ctx, r.task, r.fragment); err != nil {
+			if err := cmp.Or(q.renewIdentifiers(ctx, r.task, r.fragment), q.settleFormer(ctx, r.task, r.fragment)); err != nil {
 				return err
 			}
 			fragments = append(fragments, r.fragment)
