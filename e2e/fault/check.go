@@ -32,7 +32,7 @@ type Violation struct {
 }
 
 func (v Violation) String() string {
-	return fmt.Sprintf("%s: %s of %s at %s: %s", v.Kind, v.Resource.IRI, v.Resource.Collection, v.Subscriber, v.Detail)
+	return fmt.Sprintf("%s: %s at %s: %s", v.Kind, v.Resource, v.Subscriber, v.Detail)
 }
 
 // Mendable reports whether a later delivery can end the violation.
@@ -52,8 +52,17 @@ type Verdict struct {
 	Claims             int // acceptances, in the gateway's history
 }
 
-// Check judges the history as if it had ended. Each subscriber should hold the collections that it is given.
-func (h *History) Check(subscriptions map[string][]string) Verdict {
+// Check judges the history as if it had ended. Each subscriber should hold everything.
+func (h *History) Check(subscribers ...string) Verdict {
+	subscriptions, all := map[string][]string{}, slices.Sorted(maps.Keys(h.replay().resources))
+	for _, subscriber := range subscribers {
+		subscriptions[subscriber] = all
+	}
+	return h.CheckEach(subscriptions)
+}
+
+// CheckEach is Check for subscribers that should each hold some collections.
+func (h *History) CheckEach(subscriptions map[string][]string) Verdict {
 	j := h.replay()
 	for _, subscriber := range slices.Sorted(maps.Keys(subscriptions)) {
 		for _, collection := range subscriptions[subscriber] {
@@ -106,7 +115,7 @@ func (j *judge) report(kind Kind, p place, format string, args ...any) {
 
 func (j *judge) change(r Resource, v version) {
 	if j.versions[r] == nil {
-		j.resources[r.Collection] = append(j.resources[r.Collection], r)
+		j.resources[collectionOf(r)] = append(j.resources[collectionOf(r)], r)
 	}
 	j.versions[r] = append(j.versions[r], v)
 	j.Changes++

@@ -25,12 +25,12 @@ func script(steps string) *History {
 		var values []string
 		for word := range strings.FieldsSeq(strings.Replace(rest, "|", "", 1)) {
 			iri, value, _ := strings.Cut(word, "=")
-			states, values = append(states, State{Resource{"c", iri}, value}), append(values, value)
+			states, values = append(states, State{In("c", iri), value}), append(values, value)
 		}
 		switch {
 		case who == "source":
 			for _, s := range states {
-				h.Changed(s, now.Add(1500*time.Millisecond))
+				h.ChangedBy(s, now.Add(1500*time.Millisecond))
 			}
 		case who == "offer":
 			h.Offered(states[0])
@@ -41,9 +41,9 @@ func script(steps string) *History {
 		case who == "claims":
 			h.Claimed("x", states[0].Resource, values)
 		case refused:
-			h.Refused(who, states, len(strings.Fields(applied)))
+			h.Pushed(who, states, len(strings.Fields(applied)))
 		default:
-			h.Pushed(who, states)
+			h.Accepted(who, states)
 		}
 	}
 	return h
@@ -103,7 +103,7 @@ func TestCheckerJudgesHistories(t *testing.T) {
 		"one claimed twice":       {steps: "source a=1; x a=1; claims a=1 a=1", want: []Kind{FalseClaim}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			verdict := script(c.steps).Check(map[string][]string{"x": {"c"}})
+			verdict := script(c.steps).Check("x")
 			var got []Kind
 			for _, v := range verdict.Violations {
 				got = append(got, v.Kind)
@@ -116,9 +116,9 @@ func TestCheckerJudgesHistories(t *testing.T) {
 }
 
 func TestCheckerSaysWhereAndCounts(t *testing.T) {
-	got := script("source a=1 b=1 b=; x a=1 b=; y b=1 | a=1; y a=1").Check(map[string][]string{"x": {"c"}, "y": {"c"}, "z": {"other"}})
+	got := script("source a=1 b=1 b=; x a=1 b=; y b=1 | a=1; y a=1").CheckEach(map[string][]string{"x": {"c"}, "y": {"c"}, "z": {"other"}})
 	want := Verdict{
-		Violations: []Violation{{LostChange, "y", Resource{"c", "b"}, `holds "1", and the source nothing`}},
+		Violations: []Violation{{LostChange, "y", In("c", "b"), `holds "1", and the source nothing`}},
 		Changes:    3, Deletions: 1, Applied: 4,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -72,10 +72,15 @@ func (h *hand) draw(collection string) State {
 	default:
 		n = h.recent(h.made)
 	}
-	return State{Resource{collection, h.iri(n)}, value}
+	return State{In(collection, h.iri(n)), value}
 }
 
 func (h *hand) recent(of int) int { return of - 1 - h.IntN(min(of, 30)) }
+
+func iriOf(r Resource) string {
+	iri, _, _ := strings.Cut(r, " of ")
+	return iri
+}
 
 // seenBy is the time by which a gateway can see a change that a source makes now.
 func (w *world) seenBy() time.Time {
@@ -86,11 +91,11 @@ func (w *world) seenBy() time.Time {
 }
 
 func (w *world) change(s State) {
-	w.history.Changed(s, w.seenBy())
+	w.history.ChangedBy(s, w.seenBy())
 	if s.Value == "" {
-		w.sources[s.Collection].Delete(s.IRI)
+		w.sources[collectionOf(s.Resource)].Delete(iriOf(s.Resource))
 	} else {
-		w.sources[s.Collection].Put(s.IRI, s.Value)
+		w.sources[collectionOf(s.Resource)].Put(iriOf(s.Resource), s.Value)
 	}
 }
 
@@ -124,7 +129,7 @@ func (m *topicMap) change(h *hand) {
 	case draw < 60:
 		t.identifiers = slices.Concat(t.identifiers, []string{m.newIdentifier(h)})
 	case draw < 80 && len(t.identifiers) > 1 && t.isSettled():
-		m.history.Changed(State{Resource: Resource{"topics", t.identifiers[0]}}, m.seenBy())
+		m.history.ChangedBy(State{Resource: In("topics", t.identifiers[0])}, m.seenBy())
 		t.identifiers, t.former = t.identifiers[1:], append(t.former, t.identifiers[0])
 	case draw >= 92:
 		name = ""
@@ -137,7 +142,7 @@ func (m *topicMap) change(h *hand) {
 // and not as an invented deletion.
 func (m *topicMap) newIdentifier(h *hand) string {
 	h.made++
-	m.history.Changed(State{Resource: Resource{"topics", h.iri(h.made)}}, m.seenBy())
+	m.history.ChangedBy(State{Resource: In("topics", h.iri(h.made))}, m.seenBy())
 	return h.iri(h.made)
 }
 
@@ -147,7 +152,7 @@ func (m *topicMap) remove(t *topic) {
 
 func (w *world) putTopic(t *topic, name string) {
 	for _, id := range t.identifiers {
-		w.history.Changed(State{Resource{"topics", id}, name}, w.seenBy())
+		w.history.ChangedBy(State{In("topics", id), name}, w.seenBy())
 	}
 	w.sources["topics"].PutTopic(t.identifiers, t.former, name)
 	t.changed = time.Now()
@@ -183,16 +188,16 @@ func (c pushedChange) entry() string {
 		class = "Shown"
 	}
 	if c.Value != "" {
-		description = fmt.Sprintf(`<%s r:about="%s"><r:value>%s</r:value><note>a note</note></%[1]s>`, class, c.IRI, c.Value)
+		description = fmt.Sprintf(`<%s r:about="%s"><r:value>%s</r:value><note>a note</note></%[1]s>`, class, iriOf(c.Resource), c.Value)
 	}
-	return fmt.Sprintf(pushedEntry, c.IRI, c.Value, description)
+	return fmt.Sprintf(pushedEntry, iriOf(c.Resource), c.Value, description)
 }
 
 func (c pushedChange) inView() State {
 	if !c.shown {
-		return State{Resource: Resource{"viewed", c.IRI}}
+		return State{Resource: In("viewed", iriOf(c.Resource))}
 	}
-	return State{Resource{"viewed", c.IRI}, c.Value}
+	return State{In("viewed", iriOf(c.Resource)), c.Value}
 }
 
 // patient waits for each answer, as a sender must before it sends a resource's next state.

@@ -4,17 +4,26 @@
 package fault
 
 import (
+	"strings"
 	"sync"
 	"time"
 )
 
-// Resource is a resource of a collection. Each identifier of a topic counts as one.
-type Resource struct{ Collection, IRI string }
+// Resource names a resource, and with In its collection too. Each identifier of a topic counts as one.
+type Resource = string
+
+// In returns the name of a resource in a collection.
+func In(collection, iri string) Resource { return iri + " of " + collection }
+
+func collectionOf(r Resource) string {
+	_, collection, _ := strings.Cut(r, " of ")
+	return collection
+}
 
 // State is a resource's state. No two of a resource's values may be the same.
 type State struct {
-	Resource
-	Value string // empty if it is deleted
+	Resource Resource
+	Value    string // empty if it is deleted
 }
 
 // History is what happened, in one order. It is safe for concurrent use.
@@ -26,9 +35,11 @@ type History struct {
 // event tells the judge of one thing that happened.
 type event func(*judge)
 
-// Changed records a change at a source, and the time by which the gateway can have seen it. Call it
-// before the source shows the change.
-func (h *History) Changed(s State, seenBy time.Time) {
+// Changed records a change at a source. Call it before the source shows the change.
+func (h *History) Changed(s State) { h.ChangedBy(s, time.Now()) }
+
+// ChangedBy is Changed with the time by which the gateway can have seen the change.
+func (h *History) ChangedBy(s State, seenBy time.Time) {
 	h.add(func(j *judge) { j.change(s.Resource, version{value: s.Value, owed: seenBy}) })
 }
 
@@ -42,13 +53,13 @@ func (h *History) Acknowledged(r Resource, at time.Time) {
 	h.add(func(j *judge) { j.acknowledge(r, at) })
 }
 
-// Pushed records a batch that a subscriber has applied and accepted.
-func (h *History) Pushed(subscriber string, batch []State) {
+// Accepted records a batch that a subscriber has applied and accepted.
+func (h *History) Accepted(subscriber string, batch []State) {
 	h.add(func(j *judge) { j.push(subscriber, batch, len(batch), true) })
 }
 
-// Refused records a batch that was not answered with a 2xx, and of which so many states were applied.
-func (h *History) Refused(subscriber string, batch []State, applied int) {
+// Pushed records a batch of which a subscriber applied so many states, and gave no 2xx.
+func (h *History) Pushed(subscriber string, batch []State, applied int) {
 	h.add(func(j *judge) { j.push(subscriber, batch, applied, false) })
 }
 

@@ -175,7 +175,7 @@ func TestTheStatusKnowsOfAPushWhoseReplicaHasLeft(t *testing.T) {
 	w, staying := &world{t: t}, rig.Run(t, config, nats)
 	for i := range 3 {
 		leaving := rig.Run(t, config, nats)
-		change := pushedChange{State: State{Resource{"pushed", "urn:a"}, fmt.Sprint("value-", i)}}
+		change := pushedChange{State: State{In("pushed", "urn:a"), fmt.Sprint("value-", i)}}
 		w.await("a push that is accepted", func() bool { return w.push(&replicaProcess{public: leaving.Public}, change) })
 		logged := leaving.Status().Collection("pushed").Log.Last
 		leaving.Kill()

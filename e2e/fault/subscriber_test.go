@@ -53,14 +53,14 @@ func (s *store) take(collection string, entries []sdtest.Entry, applied int, acc
 		states = append(states, s.replace(collection, e)...)
 	}
 	if accepted {
-		s.history.Pushed(s.name, states)
+		s.history.Accepted(s.name, states)
 		return
 	}
 	changed := len(states)
 	for _, e := range entries[applied:] {
 		states = append(states, statesIn(collection, e)...)
 	}
-	s.history.Refused(s.name, states, changed)
+	s.history.Pushed(s.name, states, changed)
 }
 
 // replace puts an entry in place of all that shares an identifier with it, and returns what has
@@ -68,8 +68,8 @@ func (s *store) take(collection string, entries []sdtest.Entry, applied int, acc
 func (s *store) replace(collection string, e sdtest.Entry) []State {
 	states, identifiers := statesIn(collection, e), current(e)
 	for _, id := range e.Identifiers {
-		for _, old := range s.topics[Resource{collection, id}] {
-			r := Resource{collection, old}
+		for _, old := range s.topics[In(collection, id)] {
+			r := In(collection, old)
 			delete(s.topics, r)
 			delete(s.values, r)
 			if !slices.Contains(identifiers, old) {
@@ -99,7 +99,7 @@ func statesIn(collection string, e sdtest.Entry) (states []State) {
 		value = valueIn(e.Content)
 	}
 	for _, id := range current(e) {
-		states = append(states, State{Resource{collection, id}, value})
+		states = append(states, State{In(collection, id), value})
 	}
 	return states
 }

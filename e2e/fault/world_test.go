@@ -146,12 +146,12 @@ func (w *world) readStatus(ctx context.Context, g *replicaProcess) {
 func (w *world) awaitFlow() {
 	w.markers++
 	marker := func(collection string) State {
-		return State{Resource{collection, fmt.Sprintf("http://example.org/marker/%d", w.markers)}, "value-marker"}
+		return State{In(collection, fmt.Sprintf("http://example.org/marker/%d", w.markers)), "value-marker"}
 	}
 	for _, collection := range []string{"plain", "paged", "dumped"} {
 		w.change(marker(collection))
 	}
-	w.putTopic(&topic{identifiers: []string{marker("topics").IRI}}, marker("topics").Value)
+	w.putTopic(&topic{identifiers: []string{iriOf(marker("topics").Resource)}}, marker("topics").Value)
 	w.await("a push that is accepted", func() bool { return w.push(w.gateways[0], pushedChange{marker("pushed"), true}) })
 	for name, collections := range subscriptions {
 		for _, collection := range collections {
@@ -183,12 +183,14 @@ func (g *replicaProcess) troubles() []byte {
 
 // verdict gives the gateways time to mend what they can, and judges the whole.
 func (w *world) verdict() Verdict {
-	unmended := func() bool { return slices.ContainsFunc(w.history.Check(subscriptions).Violations, Violation.Mendable) }
+	unmended := func() bool {
+		return slices.ContainsFunc(w.history.CheckEach(subscriptions).Violations, Violation.Mendable)
+	}
 	w.awaitFlow()
 	for deadline := time.Now().Add(sdtest.Patience); unmended(); time.Sleep(500 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.t.Logf("the status:\n%s", w.gateways[0].troubles())
-			return w.history.Check(subscriptions)
+			return w.history.CheckEach(subscriptions)
 		}
 	}
 	// This also rules out a warning of a lost log, since none of these faults may lose one.
@@ -197,14 +199,14 @@ func (w *world) verdict() Verdict {
 	for i := 0; i < len(resources); i += 1 + len(resources)/maxAudited {
 		w.readClaims(resources[i])
 	}
-	return w.history.Check(subscriptions)
+	return w.history.CheckEach(subscriptions)
 }
 
 // readClaims asks what sdgate says that it has sent of a resource.
 func (w *world) readClaims(r Resource) {
 	var answer gateway.History
-	w.await("the history of "+r.IRI, func() bool {
-		code, body := w.gateways[0].Get("/api/v1/history?uri=" + url.QueryEscape(r.IRI))
+	w.await("the history of "+iriOf(r), func() bool {
+		code, body := w.gateways[0].Get("/api/v1/history?uri=" + url.QueryEscape(iriOf(r)))
 		return code == http.StatusOK && json.Unmarshal([]byte(body), &answer) == nil
 	})
 	accepted := map[string][]string{}
@@ -212,7 +214,7 @@ func (w *world) readClaims(r Resource) {
 		for _, state := range timeline.States {
 			value, _ := sdtest.Value(state.MediaType, []byte(state.Body))
 			for _, e := range state.Deliveries {
-				if timeline.Collection == r.Collection && e.Outcome == receipt.Accepted {
+				if timeline.Collection == collectionOf(r) && e.Outcome == receipt.Accepted {
 					accepted[e.Subscriber] = append(accepted[e.Subscriber], value)
 				}
 			}
