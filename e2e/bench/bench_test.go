@@ -70,7 +70,12 @@ func TestCommandDrivesTheBinary(t *testing.T) {
 	}
 	t.Parallel()
 	var out strings.Builder
-	if err := run(t.Context(), &out, []string{"fast", "json", "view"}, options{runs: 1, scale: 0.002}); err != nil || !strings.Contains(out.String(), "| Catch-up of 200,") || !strings.Contains(out.String(), "a view of 2000 |") {
-		t.Errorf("%v\n%s", err, &out)
+	if err := run(t.Context(), &out, []string{"fast", "json", "view", "verify"}, options{runs: 1, scale: 0.002}); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	for _, work := range []string{"| Catch-up of 200,", "a view of 2000 |", "an export of 2000 |"} {
+		if !strings.Contains(out.String(), work) {
+			t.Errorf("%q is not in\n%s", work, &out)
+		}
 	}
 }

@@ -3,9 +3,9 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
 	"syscall"
 	"time"
 )
@@ -44,11 +44,28 @@ func verifyOne(t *trial, resources int) (pass, usage, error) {
 		return pass{}, usage{}, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	answer, err := io.ReadAll(resp.Body)
+	err = expectEqual(resp.Body, resources)
 	took := time.Since(began)
-	if resp.StatusCode != http.StatusOK || !bytes.Contains(answer, fmt.Appendf(nil, `"verdict":"equal","resources":%d,`, resources)) {
-		err = cmp.Or(err, fmt.Errorf("the export is not found equal: %s", answer[max(len(answer)-500, 0):]))
-	}
 	used, failed := g.stop(syscall.SIGTERM)
 	return pass{resources, took}, used, cmp.Or(err, failed)
+}
+
+// expectEqual reads verify's answer, which is lines of progress and then one of results.
+func expectEqual(answer io.Reader, resources int) error {
+	lines, err := io.ReadAll(answer)
+	if err != nil {
+		return err
+	}
+	lines = bytes.TrimSpace(lines)
+	last := lines[bytes.LastIndexByte(lines, '\n')+1:]
+	var end struct {
+		Results []struct {
+			Verdict   string
+			Resources int
+		}
+	}
+	if json.Unmarshal(last, &end) != nil || len(end.Results) != 1 || end.Results[0].Verdict != "equal" || end.Results[0].Resources != resources {
+		return fmt.Errorf("the export is not found equal: %s", last)
+	}
+	return nil
 }
