@@ -63,6 +63,7 @@ func TestValuesReachTheirFields(t *testing.T) {
 			{gateway, container + "startupProbe.httpGet.path", "/healthz"},
 			{gateway, container + "livenessProbe.httpGet.path", "/healthz"},
 			{gateway, container + "readinessProbe.httpGet.path", "/readyz"},
+			{gateway, container + "resources.requests.memory", "320Mi"},
 			{"Service/sdgate", "spec.ports[0].name", "http"},
 			{"Service/sdgate", "spec.ports[0].port", "8080"},
 			{"Service/sdgate-admin", "spec.ports[0].port", "9090"},

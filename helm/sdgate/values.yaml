@@ -72,11 +72,12 @@ persistence:
 scratch:
   sizeLimit: 10Gi
 
+# The request covers a million resources under 500 changes a second, and the limit ten million.
 # sdgate sets its Go memory limit to 80% of limits.memory, unless extraEnv has GOMEMLIMIT.
 resources:
   requests:
     cpu: 100m
-    memory: 256Mi
+    memory: 320Mi
   limits:
     memory: 2Gi
 
