@@ -13,6 +13,11 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
+func TestMain(m *testing.M) {
+	sdtest.RunAtOnce(4)
+	m.Run()
+}
+
 const (
 	collection = "some.things"
 	streamName = "sdgate-log-some=things"

@@ -3,7 +3,6 @@ package poller_test
 import (
 	"context"
 	"errors"
-	"flag"
 	"io"
 	"maps"
 	"net/http"
@@ -51,11 +50,8 @@ func newRig(t *testing.T, opts sdtest.SourceOptions) *rig {
 	return r
 }
 
-// TestMain runs more tests at once than there are cores, since they mostly wait.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "12"); err != nil {
-		panic(err)
-	}
+	sdtest.RunAtOnce(12)
 	m.Run()
 }
 

@@ -16,6 +16,11 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
+func TestMain(m *testing.M) {
+	sdtest.RunAtOnce(4)
+	m.Run()
+}
+
 // base starts the IRI of every resource, which tests call by the rest.
 const base = "http://example.org/"
 

@@ -18,7 +18,7 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainParallel(m, 3) }
 
 // tab is a page in a browser of its own. An exception on it, or a breach of its
 // Content-Security-Policy, fails the test.

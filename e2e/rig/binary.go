@@ -4,7 +4,6 @@ package rig
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,10 +11,11 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
 var binaryDir string
@@ -34,9 +34,7 @@ func Main(m *testing.M) {
 // MainParallel is Main for tests that mostly wait, so that more may run at once than there are
 // cores. The flag -parallel still wins.
 func MainParallel(m *testing.M, atOnce int) {
-	if err := flag.Set("test.parallel", strconv.Itoa(atOnce)); err != nil {
-		panic(err)
-	}
+	sdtest.RunAtOnce(atOnce)
 	Main(m)
 }
 
@@ -61,7 +59,8 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	module, path := filepath.Dir(strings.TrimSpace(string(goMod))), filepath.Join(binaryDir, "sdgate")
 
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", fmt.Sprint("-race=", hasRaceDetector()), "-o", path, "./cmd/sdgate")
+	// This is a build, but "go run" keeps what it links, so the packages of tests need not each link it.
+	cmd := exec.Command("go", "run", "-exec=cp", "-buildvcs=false", "-ldflags=-s", fmt.Sprint("-race=", hasRaceDetector()), "./cmd/sdgate", path)
 	cmd.Dir = module
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build sdgate: %w\n%s", err, out)

@@ -20,6 +20,11 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
+func TestMain(m *testing.M) {
+	sdtest.RunAtOnce(8)
+	m.Run()
+}
+
 const (
 	prefix       = "http://example.org/map"
 	core, older  = "http://www.sdshare.org/2012/core/", "http://www.egovpt.org/sdshare/"

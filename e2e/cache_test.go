@@ -1,5 +1,4 @@
-// Package sources tests the built binary on sources that stand behind real caches.
-package sources
+package e2e
 
 import (
 	"fmt"
@@ -17,8 +16,6 @@ import (
 	"github.com/sdgate/sdgate/internal/corpus"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
-
-func TestMain(m *testing.M) { rig.Main(m) }
 
 // Each cache keeps what it is given for 4 s, unless the source says otherwise.
 func varnish(t *testing.T, listen, source string) *exec.Cmd {
@@ -52,6 +49,7 @@ func startCache(t *testing.T, cache func(*testing.T, string, string) *exec.Cmd, 
 }
 
 func TestASubscriberEndsEqualToASourceBehindACache(t *testing.T) {
+	t.Parallel()
 	corpus.Tool(t, "nginx")
 	var running sync.WaitGroup // they only wait, so they need not share the cores
 	defer running.Wait()
