@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sdtest.RunAtOnce(4)
+	sdtest.RunAtOnce(8)
 	m.Run()
 }
 

@@ -7,7 +7,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/sdgate/sdgate/internal/sdtest"
 )
+
+func TestMain(m *testing.M) {
+	sdtest.RunAtOnce(4)
+	m.Run()
+}
 
 func TestSubscriberAcceptsOnlyTheSourcesData(t *testing.T) {
 	edited := func(text, replacement string) []byte {
@@ -69,13 +76,15 @@ func TestCommandDrivesTheBinary(t *testing.T) {
 		t.Skip("CPU time and memory are read from /proc")
 	}
 	t.Parallel()
-	var out strings.Builder
-	if err := run(t.Context(), &out, []string{"fast", "json", "view", "verify"}, options{runs: 1, scale: 0.002}); err != nil {
-		t.Fatalf("%v\n%s", err, &out)
-	}
-	for _, work := range []string{"| Catch-up of 200,", "a view of 2000 |", "an export of 2000 |"} {
-		if !strings.Contains(out.String(), work) {
-			t.Errorf("%q is not in\n%s", work, &out)
-		}
+	for row, work := range map[string]string{
+		"fast": "| Catch-up of 200,", "json": "a JSON backfill of 2000 |", "view": "a view of 2000 |", "verify": "an export of 2000 |",
+	} {
+		t.Run(row, func(t *testing.T) {
+			t.Parallel()
+			var out strings.Builder
+			if err := run(t.Context(), &out, []string{row}, options{runs: 1, scale: 0.002}); err != nil || !strings.Contains(out.String(), work) {
+				t.Errorf("%v\n%s", err, &out)
+			}
+		})
 	}
 }
