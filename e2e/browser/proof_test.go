@@ -13,6 +13,7 @@ import (
 
 	"github.com/sdgate/sdgate/e2e/rig"
 	"github.com/sdgate/sdgate/internal/sdtest"
+	"github.com/sdgate/sdgate/pusher"
 )
 
 const onTheirWay = "Changes are on their way"
@@ -103,6 +104,8 @@ func TestVerifyReplayAndHistoryWorkByKeyboardOnAPhone(t *testing.T) {
 	b.see("h1", "Everyone is up to date")
 	awaitEntries := func(n int) {
 		sdtest.Eventually(t, fmt.Sprint(n, " entries"), func() bool { return len(subscriber.Entries()) == n })
+		// An export that is dated before the gateway has its answer cannot be held to them.
+		g.Await("their checkpoint", func(s rig.Status) bool { return s.Deliveries[0].State == pusher.Current })
 	}
 
 	b.press(search + " summary")
