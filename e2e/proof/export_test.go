@@ -163,6 +163,10 @@ func TestNothingIsCalledExtraThatMayBelong(t *testing.T) {
 	w.mustSend(http.MethodPost, "/push/others", "application/atom+xml", feedOf("urn:other", "right"))
 	w.awaitState(w.search, map[string]string{"urn:a": "right", "urn:other": "right"})
 	w.awaitDelivered("search")
+	w.Await("the delivery of others", func(s rig.Status) bool {
+		d := s.Delivery("search", "others")
+		return d.State == "current" && d.Delivered > 0
+	})
 	args := w.export(source.State())
 	w.verify(1, findings{"urn:stuck": verify.Unknown, "urn:other": verify.Missing}, args...)
 
