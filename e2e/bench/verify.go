@@ -6,8 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"syscall"
 	"time"
+
+	"github.com/sdgate/sdgate/state"
 )
 
 // verifyCost compares a collection with its source's snapshot, as if a subscriber had exported that.
@@ -44,28 +47,24 @@ func verifyOne(t *trial, resources int) (pass, usage, error) {
 		return pass{}, usage{}, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	err = expectEqual(resp.Body, resources)
+	err = expectEqual(resp, resources)
 	took := time.Since(began)
 	used, failed := g.stop(syscall.SIGTERM)
 	return pass{resources, took}, used, cmp.Or(err, failed)
 }
 
 // expectEqual reads verify's answer, which is lines of progress and then one of results.
-func expectEqual(answer io.Reader, resources int) error {
-	lines, err := io.ReadAll(answer)
+func expectEqual(answer *http.Response, resources int) error {
+	lines, err := io.ReadAll(answer.Body)
 	if err != nil {
 		return err
 	}
 	lines = bytes.TrimSpace(lines)
 	last := lines[bytes.LastIndexByte(lines, '\n')+1:]
-	var end struct {
-		Results []struct {
-			Verdict   string
-			Resources int
-		}
-	}
-	if json.Unmarshal(last, &end) != nil || len(end.Results) != 1 || end.Results[0].Verdict != "equal" || end.Results[0].Resources != resources {
-		return fmt.Errorf("the export is not found equal: %s", last)
+	var end struct{ Results []state.Verification }
+	if answer.StatusCode != http.StatusOK || json.Unmarshal(last, &end) != nil || len(end.Results) != 1 ||
+		end.Results[0].Verdict != state.Equal || end.Results[0].Resources != resources {
+		return fmt.Errorf("the export is not found equal: %s: %s", answer.Status, last)
 	}
 	return nil
 }
