@@ -3,6 +3,7 @@ package pusher
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -92,9 +93,13 @@ func TestABatchShrinksWhateverTheAnswerToItsSize(t *testing.T) {
 }
 
 func TestASubscriberThatCannotBeReachedKeepsTheSizeAndMakesNoSuspect(t *testing.T) {
+	// The near end of a connection refuses others, and no other test can be given its port.
 	server := httptest.NewServer(nil)
-	server.Close()
-	r := newRig(t, func(c *Config) { c.URL = server.URL })
+	defer server.Close()
+	conn, err := net.Dial("tcp", server.Listener.Addr().String())
+	sdtest.Must(t, err)
+	defer func() { _ = conn.Close() }()
+	r := newRig(t, func(c *Config) { c.URL = "http://" + conn.LocalAddr().String() })
 	r.put(numbered(4, "1"))
 	expectPause(t, r.requests(6)[5], firstPause<<5)
 	sdtest.Expect(t, "the size", (*r.session).size.entries, 100)
