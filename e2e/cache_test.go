@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -39,13 +38,11 @@ func nginx(t *testing.T, listen, source string) *exec.Cmd {
 }
 
 func startCache(t *testing.T, cache func(*testing.T, string, string) *exec.Cmd, source *sdtest.Source) (url string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	sdtest.Must(t, err)
-	sdtest.Must(t, listener.Close())
-	command := cache(t, listener.Addr().String(), strings.TrimPrefix(source.Address(""), "http://"))
+	address := rig.Reserve(t).String()
+	command := cache(t, address, strings.TrimPrefix(source.Address(""), "http://"))
 	sdtest.Must(t, command.Start())
 	t.Cleanup(func() { _, _ = command.Process.Signal(syscall.SIGTERM), command.Wait() })
-	return "http://" + listener.Addr().String() + string(sdtest.CollectionFeed)
+	return "http://" + address + string(sdtest.CollectionFeed)
 }
 
 func TestASubscriberEndsEqualToASourceBehindACache(t *testing.T) {

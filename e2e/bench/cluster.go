@@ -3,12 +3,13 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/sdgate/sdgate/e2e/internal/freeport"
 )
 
 // clusterCost has three NATS servers share the cores and the disk, and so shows the worst that a
@@ -87,12 +88,11 @@ func (t *trial) onCluster(do func() error) error {
 
 func freeAddresses(count int) (addresses []string, _ error) {
 	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		address, err := freeport.Reserve()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = listener.Close() }()
-		addresses = append(addresses, listener.Addr().String())
+		addresses = append(addresses, address.String())
 	}
 	return addresses, nil
 }

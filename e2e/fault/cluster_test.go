@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -19,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sdgate/sdgate/e2e/rig"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
@@ -59,7 +58,7 @@ type node struct {
 func startCluster(t *testing.T) *cluster {
 	c := &cluster{t: t}
 	for i := range 3 {
-		n := &node{t: t, name: fmt.Sprint("n", i), dir: t.TempDir(), client: loopback(reserve(t)), monitor: loopback(reserve(t)), route: loopback(reserve(t))}
+		n := &node{t: t, name: fmt.Sprint("n", i), dir: t.TempDir(), client: rig.Reserve(t).String(), monitor: rig.Reserve(t).String(), route: rig.Reserve(t).String()}
 		n.store, n.disk = storeDir(t)
 		c.nodes = append(c.nodes, n)
 	}
@@ -71,7 +70,7 @@ func startCluster(t *testing.T) *cluster {
 				routes, n.routes, other.routes = append(routes, relay.URL), append(n.routes, relay), append(other.routes, relay)
 			}
 		}
-		config := fmt.Sprintf(nodeConfig, n.name, n.client, n.monitor, n.store, n.route, strings.Join(routes, ", "), loopback(reserve(t)))
+		config := fmt.Sprintf(nodeConfig, n.name, n.client, n.monitor, n.store, n.route, strings.Join(routes, ", "), rig.Reserve(t))
 		sdtest.Must(t, os.WriteFile(filepath.Join(n.dir, "nats.conf"), []byte(config), 0o600))
 		n.start()
 		t.Cleanup(n.clean)
@@ -86,28 +85,6 @@ func storeDir(t *testing.T) (string, *sdtest.Disk) {
 		return filepath.Join(t.TempDir(), "store"), nil
 	}
 	return filepath.Join(disk.Dir, "store"), disk
-}
-
-func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
-
-// reserve returns a port that stays free while its server is down. It lies below the
-// ports that the system hands out, and the UDP port of that number keeps other tests off it.
-func reserve(t *testing.T) int {
-	var err error
-	for range 100 {
-		port := 20000 + rand.N(10000)
-		var token net.PacketConn
-		if token, err = net.ListenPacket("udp", loopback(port)); err != nil {
-			continue
-		}
-		t.Cleanup(func() { _ = token.Close() })
-		var trial net.Listener
-		if trial, err = net.Listen("tcp", loopback(port)); err == nil && trial.Close() == nil {
-			return port
-		}
-	}
-	t.Fatalf("found no free port: %v", err)
-	return 0
 }
 
 func (n *node) start() {

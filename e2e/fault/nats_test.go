@@ -45,7 +45,7 @@ func TestDeliveryOutlastsTheLeaderAndWaitsForAQuorum(t *testing.T) {
 
 func TestGatewayWaitsForNATSAtStartAndLater(t *testing.T) {
 	t.Parallel()
-	nats := sdtest.StartNATS(t, func(o *server.Options) { o.Port = reserve(t) })
+	nats := sdtest.StartNATS(t, func(o *server.Options) { o.Port = int(rig.Reserve(t).Port()) })
 	s := newSite(t, settingOf(nats), 1)
 	g := rig.New(t, s.config, s.nats)
 	for _, outage := range []func(){func() { nats.Stop(); g.Launch() }, nats.Stop} {
@@ -64,7 +64,7 @@ func TestGatewayWaitsForNATSAtStartAndLater(t *testing.T) {
 func TestGatewayWaitsAtTheStorageLimitAndGoesOnWhenItIsRaised(t *testing.T) {
 	t.Parallel()
 	var options *server.Options
-	nats := sdtest.StartNATS(t, func(o *server.Options) { o.Port, o.JetStreamMaxStore, options = reserve(t), 1<<20, o })
+	nats := sdtest.StartNATS(t, func(o *server.Options) { o.Port, o.JetStreamMaxStore, options = int(rig.Reserve(t).Port()), 1<<20, o })
 	s := newSite(t, settingOf(nats), 1)
 	g := s.run()
 	s.flow()
@@ -112,7 +112,7 @@ func TestDeletedStreamsAreRebuilt(t *testing.T) {
 
 func TestEmptiedStoreIsRebuilt(t *testing.T) {
 	t.Parallel()
-	nats := sdtest.StartNATS(t, func(o *server.Options) { o.Port = reserve(t) })
+	nats := sdtest.StartNATS(t, func(o *server.Options) { o.Port = int(rig.Reserve(t).Port()) })
 	s := newSite(t, settingOf(nats), 1)
 	g := s.run()
 	s.flow()

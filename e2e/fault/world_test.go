@@ -101,7 +101,7 @@ func newWorld(t *testing.T, embedded bool) *world {
 }
 
 func (w *world) startGateway(setting string) *replicaProcess {
-	admin, public := loopback(reserve(w.t)), loopback(reserve(w.t))
+	admin, public := rig.Reserve(w.t).String(), rig.Reserve(w.t).String()
 	g := &replicaProcess{admin: "http://" + admin, public: "http://" + public}
 	g.Gateway = rig.Run(w.t, w.config, setting, "SDGATE_LEASE_TTL="+leaseTTL.String(), "SDGATE_ADMIN_LISTEN="+admin, "SDGATE_LISTEN="+public)
 	w.gateways = append(w.gateways, g)

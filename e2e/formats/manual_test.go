@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/sdgate/sdgate/e2e/rig"
-	"github.com/sdgate/sdgate/e2e/triplestore"
 	"github.com/sdgate/sdgate/internal/corpus"
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
@@ -80,8 +79,7 @@ func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 		t.Errorf("the example has %d lines, want at most 40", lines)
 	}
 	program := rig.BuildOutside(t, code)
-	address, err := triplestore.FreeAddress()
-	sdtest.Must(t, err)
+	address := rig.Reserve(t).String()
 	receiver := exec.Command(program, address)
 	receiver.Dir, receiver.Stderr = files, os.Stderr
 	sdtest.Must(t, receiver.Start())
@@ -118,8 +116,7 @@ func TestTheManualsReceiverKeepsInStep(t *testing.T) {
 func TestTheManualsJSONReceiverKeepsInStep(t *testing.T) {
 	t.Parallel()
 	python, files := corpus.Tool(t, "python3"), t.TempDir()
-	address, err := triplestore.FreeAddress()
-	sdtest.Must(t, err)
+	address := rig.Reserve(t).String()
 	receiver := exec.Command(python, "-I", "-S", "-c", examples(t, "python")[0], address[strings.LastIndex(address, ":")+1:]) // with only the standard library
 	receiver.Dir = files
 	sdtest.Must(t, receiver.Start())

@@ -6,14 +6,13 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"time"
 
+	"github.com/sdgate/sdgate/e2e/internal/freeport"
 	"github.com/sdgate/sdgate/internal/retry"
 )
 
@@ -50,11 +49,11 @@ ResultSetMaxRows = %d
 
 // virtuosoCommand logs in as a new database's administrator, who is dba with the password dba.
 func virtuosoCommand(s *Store, dir string, rows int) ([]string, error) {
-	web, err1 := FreeAddress()
-	sql, err2 := FreeAddress()
-	s.UpdateURL, s.QueryURL, s.SQLAddress, s.User, s.Password = "http://"+web+"/sparql-auth", "http://"+web+"/sparql", sql, "dba", "dba"
+	web, err1 := freeport.Reserve()
+	sql, err2 := freeport.Reserve()
+	s.UpdateURL, s.QueryURL, s.SQLAddress, s.User, s.Password = "http://"+web.String()+"/sparql-auth", "http://"+web.String()+"/sparql", sql.String(), "dba", "dba"
 	err := os.WriteFile(filepath.Join(dir, "virtuoso.ini"), fmt.Appendf(nil, virtuosoINI, sql, web, rows), 0o600)
-	s.online = "Server online at " + sql
+	s.online = "Server online at " + s.SQLAddress
 	return []string{"+foreground", "+configfile", "virtuoso.ini"}, errors.Join(err1, err2, err)
 }
 
@@ -62,10 +61,9 @@ func virtuosoCommand(s *Store, dir string, rows int) ([]string, error) {
 var oxigraphServer string
 
 func oxigraphCommand(s *Store, _ string) ([]string, error) {
-	web, err := FreeAddress()
-	s.UpdateURL, s.QueryURL = "http://"+web+"/update", "http://"+web+"/query"
-	_, port, _ := strings.Cut(web, ":")
-	return []string{"-c", oxigraphServer, "store", port}, err
+	web, err := freeport.Reserve()
+	s.UpdateURL, s.QueryURL = "http://"+web.String()+"/update", "http://"+web.String()+"/query"
+	return []string{"-c", oxigraphServer, "store", fmt.Sprint(web.Port())}, err
 }
 
 // Start starts an empty store in a folder. Call stop once it is not needed.
@@ -102,17 +100,4 @@ func (k Kind) Start(ctx context.Context, dir string) (s *Store, stop func(), err
 			return nil, nil, fmt.Errorf("%s does not start: %w\n%s", k.Name, errors.Join(err, late), output)
 		}
 	}
-}
-
-var portsTried atomic.Int32
-
-// FreeAddress looks below the ports that the system hands out, since a program may take
-// seconds to open its own, and another could be given it meanwhile.
-func FreeAddress() (string, error) {
-	for range 1000 {
-		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20000+10*(os.Getpid()%1000)+int(portsTried.Add(1)))); err == nil {
-			return l.Addr().String(), l.Close()
-		}
-	}
-	return "", errors.New("no port is free")
 }
