@@ -30,6 +30,7 @@ func TestATripleStoreIsKeptInStep(t *testing.T) {
 			{"however changes are batched", anyBatches},
 			{"after a request that broke off", brokenOff},
 			{"and rid of such a request's notes", abandonedNotes},
+			{"even if it had begun to remove them", halfTidied},
 			{"after the first release", firstRelease},
 			{"with typed values wherever they stand", typedValues},
 			{"with groups that no resource reaches", anonymousGroups},

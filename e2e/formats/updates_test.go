@@ -3,6 +3,7 @@ package formats
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -118,6 +119,22 @@ func abandonedNotes(t *testing.T, s store) {
 	sdtest.Must(t, s.Update(t.Context(), fmt.Sprintf("INSERT DATA { GRAPH <%s> { %s %s } }", sparql.AnchorsOf(graph), notes(longAgo), notes(underWay))))
 	sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{resource: "urn:a"})))
 	s.expect(t, sparql.AnchorsOf(graph), notes(underWay))
+}
+
+// halfTidied stops a request at each step of removing its notes, which take several operations.
+func halfTidied(t *testing.T, s store) {
+	const graph = "urn:test:untidy"
+	var deletions []change
+	for n := range 1100 {
+		deletions = append(deletions, change{resource: sdtest.Resource(n)})
+	}
+	longAgo := regexp.MustCompile(`k:started \d+`).ReplaceAllString(updateFor(t, graph, deletions...), "k:started 1000000000")
+	operations := strings.Split(longAgo, " ;\n")
+	for left := 1; left <= 5; left++ {
+		sdtest.Must(t, s.Update(t.Context(), strings.Join(operations[:len(operations)-left], " ;\n")))
+		sdtest.Must(t, s.Update(t.Context(), updateFor(t, graph, change{resource: "urn:a"})))
+		s.expectEmpty(t, graph)
+	}
 }
 
 // firstRelease starts from blank nodes with no ties, as deep as that release stored them.

@@ -177,6 +177,7 @@ func (u *update) addBlanks(p *plan) {
 // tidy removes this request's notes, and those that failed requests have left.
 func (u *update) tidy(p *plan, marks string) {
 	u.do("DELETE { KEPT{ r: ?mark ?n } } WHERE { KEPT{ r: ?mark ?n } FILTER (?mark IN (" + marks + ")) }")
+	slices.Reverse(p.marks.lines) // k:started goes last, since whatever is left is found by it
 	u.data("DELETE", "KEPT{", p.marks)
 	u.do(fmt.Sprintf("DELETE { KEPT{ ?request ?p ?o } } WHERE { KEPT{ ?request k:started ?time ; ?p ?o } FILTER (?time < %d) }", time.Now().Add(-abandoned).Unix()))
 }
