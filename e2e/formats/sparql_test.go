@@ -82,7 +82,7 @@ func snapshotAndResync(t *testing.T, s store) {
 	const graph = "urn:sdgate:collection:things"
 	source := sdtest.NewSource(t, sdtest.SourceOptions{})
 	offerSnapshot(source, corpus.Read(t, "rdf/schemaorg-28.1.rdf"))
-	g := rig.Run(t, polled(source)+"  store: {collections: [things], "+s.Keys()+"}\n")
+	g := rig.Run(t, polled(source)+"  store: {collections: [things], timeout: 5m, "+s.Keys()+"}\n")
 	logged := awaitSnapshot(g, 0)
 	sdtest.Expect(t, "the triples of 28.1", s.count(t, graph, everything), 16776)
 
@@ -272,8 +272,25 @@ func unchangedText(t *testing.T, s store) {
 	expectCalm(t, g)
 }
 
+// pad gives Virtuoso 160,000 other statements. In a smaller store that is mostly one resource, its
+// planner may choose by chance to read the whole store for each blank node, which takes ten times as long.
+func pad(t *testing.T, s store) {
+	if s.SQLAddress == "" {
+		return
+	}
+	values := func(variable string, count int) (clause string) {
+		for n := range count {
+			clause += fmt.Sprintf(" <urn:pad:%s%d>", variable, n)
+		}
+		return fmt.Sprintf("VALUES ?%s {%s } ", variable, clause)
+	}
+	sdtest.Must(t, s.Update(t.Context(), "INSERT { GRAPH <urn:test:pad> { ?s ?p ?o } } WHERE { "+values("s", 800)+values("p", 100)+values("o", 2)+"}"))
+	sdtest.Expect(t, "the padding", s.count(t, "urn:test:pad", everything), 160_000)
+}
+
 func largeResources(t *testing.T, s store) {
 	const graph = "urn:test:large"
+	pad(t, s)
 	var body strings.Builder
 	for n := range 11000 {
 		fmt.Fprintf(&body, "<urn:large> <urn:p> <urn:o:%d> .\n", n)

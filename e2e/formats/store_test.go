@@ -43,9 +43,9 @@ func eachStore(t *testing.T, test func(*testing.T, store)) {
 	}
 }
 
-// subscriber is a line of a configuration: this store, under a name.
+// subscriber is a line of a configuration: this store, under a name. A busy machine is no reason to time out.
 func (s store) subscriber(name, graph string, keys ...string) string {
-	return fmt.Sprintf("  %s: {%s, collections: [things], graph: %q, %s}\n", name, s.Keys(), graph, strings.Join(keys, ", "))
+	return fmt.Sprintf("  %s: {%s, collections: [things], graph: %q, timeout: 5m, %s}\n", name, s.Keys(), graph, strings.Join(keys, ", "))
 }
 
 // count returns how often a pattern matches in a graph.
