@@ -160,6 +160,7 @@ func (w *world) converge() {
 }
 
 func TestASubscriberEndsWithTheFilterOfTheSourceAndSeesNoSecret(t *testing.T) {
+	t.Parallel()
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
