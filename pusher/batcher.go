@@ -26,7 +26,8 @@ type batcher struct {
 	cfg    *Config
 	log    *bridge.Log
 	format format
-	wait   time.Duration
+	wait   time.Duration // for a batch to fill
+	idle   time.Duration // for the log, in one round
 
 	// Every fragment up to handled has been accepted, replaced or set aside. The reader has gone
 	// on from there to fill the queue.
@@ -111,7 +112,7 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 
 // patience returns how long to wait at the log's end.
 func (b *batcher) patience(rejects *rejects) time.Duration {
-	wait := idleWait
+	wait := b.idle
 	if len(b.queue.entries) > 0 {
 		wait = min(wait, b.wait-time.Since(b.queue.opened))
 	} else if rejects.anyDue(time.Now()) {

@@ -171,6 +171,7 @@ func TestAnOutageParksNothingAndIsNotHammered(t *testing.T) {
 			value := "first"
 			for n, waited := 0, time.Duration(0); waited < 10*time.Minute; n++ {
 				waited += r.skipWait()
+				(*r.session).batcher.idle = idleWait / 10 // dozens of rounds find nothing to send
 				if requests := r.sub.Requests(); requests > 100+c.resources {
 					t.Fatalf("%d requests in %s", requests, waited)
 				}

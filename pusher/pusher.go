@@ -131,7 +131,7 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 	format, start := formats[p.cfg.Format](&p.cfg, log), p.checkpoint.reached()
 	s := &session{
 		cfg: &p.cfg, log: log, checkpoint: &p.checkpoint, monitor: &p.monitor, receipts: &p.receipts, stopping: p.stopping,
-		batcher:  batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, withheld: max(p.checkpoint.Withheld, p.checkpoint.Joined), handled: start, reader: log.SharedReader(start)},
+		batcher:  batcher{cfg: &p.cfg, log: log, format: format, wait: p.cfg.Wait, idle: idleWait, withheld: max(p.checkpoint.Withheld, p.checkpoint.Joined), handled: start, reader: log.SharedReader(start)},
 		sender:   sender{&p.cfg, format, p.checkpoint.Run},
 		rejects:  rejects{cfg: &p.cfg, store: p.store, receipts: &p.receipts},
 		size:     newSize(min(p.cfg.MaxEntries, format.maxEntries())),
