@@ -51,14 +51,15 @@ func Converge(t testing.TB, want, got func() map[string]string) {
 	}
 }
 
-// await asks less often when asking is costly, so as not to starve what it waits for.
+// await asks less often when asking is costly or the wait is long, so as not to starve what it waits for.
 func await(done func() bool) bool {
-	for deadline := time.Now().Add(Patience); time.Now().Before(deadline); {
+	for began := time.Now(); time.Since(began) < Patience; {
 		start := time.Now()
 		if done() {
 			return true
 		}
-		time.Sleep(min(5*time.Millisecond+4*time.Since(start), time.Second))
+		pause := 5*time.Millisecond + min(time.Since(began)/10, 50*time.Millisecond)
+		time.Sleep(min(pause+4*time.Since(start), time.Second))
 	}
 	return done()
 }
