@@ -25,7 +25,8 @@ type release struct {
 func buildPrograms(ctx context.Context, dir, commit string) (p programs, err error) {
 	build := func(tree, name, pkg string) (string, error) {
 		binary := filepath.Join(dir, name)
-		return binary, command(ctx, tree, "go", "build", "-buildvcs=false", "-o", binary, pkg)
+		// Unlike "go build", "go run" keeps what it links.
+		return binary, command(ctx, tree, "go", "run", "-exec=cp", "-buildvcs=false", "-ldflags=-s", pkg, binary)
 	}
 	const sdgate = "github.com/sdgate/sdgate/cmd/sdgate"
 	p.natsServer = sync.OnceValues(func() (string, error) { return build("", "nats-server", "github.com/nats-io/nats-server/v2") })

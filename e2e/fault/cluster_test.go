@@ -21,10 +21,10 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-// natsServer builds the version that go.mod names.
+// natsServer builds the version that go.mod names. Unlike "go build", "go run" keeps what it links.
 var natsServer = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(scratch, "nats-server")
-	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "run", "-exec=cp", "-ldflags=-s", "github.com/nats-io/nats-server/v2", path).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build nats-server: %w\n%s", err, out)
 	}
 	return path, nil

@@ -25,6 +25,6 @@ func BuildOutside(t testing.TB, code string) string {
 	sdtest.Must(t, os.WriteFile(filepath.Join(home, "main.go"), []byte(code), 0o600))
 	goCommand(home, "mod", "init", "example.org/outside")
 	goCommand(home, "work", "init", ".", filepath.Dir(goCommand(".", "env", "GOMOD")))
-	goCommand(home, "build", "-o", "program", ".")
+	goCommand(home, "build", "-ldflags=-s", "-o", "program", ".")
 	return filepath.Join(home, "program")
 }
