@@ -20,5 +20,5 @@ func TestMain(m *testing.M) {
 		panic(fmt.Errorf("prepare the tests: %w", err))
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	rig.MainParallel(m, 5)
+	rig.MainParallel(m, 7)
 }

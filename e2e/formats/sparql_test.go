@@ -38,7 +38,6 @@ func TestATripleStoreIsKeptInStep(t *testing.T) {
 			{"with blank nodes of any depth and shape", tangledBlankNodes},
 			{"with parts that are resources, and parts that are not", parts},
 			{"with literals and IRIs unchanged", unchangedText},
-			{"with more than an operation can say", largeResources},
 			{"through snapshots of real ontologies", snapshotAndResync},
 		} {
 			t.Run(c.name, func(t *testing.T) { c.test(t, s) })
@@ -286,6 +285,11 @@ func pad(t *testing.T, s store) {
 	}
 	sdtest.Must(t, s.Update(t.Context(), "INSERT { GRAPH <urn:test:pad> { ?s ?p ?o } } WHERE { "+values("s", 800)+values("p", 100)+values("o", 2)+"}"))
 	sdtest.Expect(t, "the padding", s.count(t, "urn:test:pad", everything), 160_000)
+}
+
+func TestATripleStoreTakesMoreThanAnOperationCanSay(t *testing.T) {
+	t.Parallel()
+	eachStore(t, largeResources)
 }
 
 func largeResources(t *testing.T, s store) {
