@@ -35,8 +35,12 @@ type value struct {
 
 var kinds = map[string]rdf.Kind{"uri": rdf.IRI, "bnode": rdf.Blank, "literal": rdf.Literal, "typed-literal": rdf.Literal}
 
+var errNoObject = errors.New("the store keeps giving a statement without its object; try again when it is not being written to")
+
 func (r row) statement() (rdf.Statement, error) {
-	if r.S == nil || r.P == nil || r.O == nil || kinds[r.S.Type] == 0 || kinds[r.O.Type] == 0 {
+	if r.O == nil {
+		return rdf.Statement{}, errNoObject
+	} else if r.S == nil || r.P == nil || kinds[r.S.Type] == 0 || kinds[r.O.Type] == 0 {
 		return rdf.Statement{}, errors.New("a row of its result is no RDF 1.1 statement")
 	}
 	object := rdf.Term{Kind: kinds[r.O.Type], Value: r.O.Value, Datatype: r.O.Datatype, Language: r.O.Language}
@@ -56,7 +60,7 @@ func (e *Endpoint) query(ctx context.Context, query string, take func(row) error
 	ctx, silence, cancel := httpclient.WithTimeout(ctx, e.Timeout, fmt.Errorf("it was silent for %s (timeout)", e.Timeout))
 	defer cancel()
 	defer func() {
-		if err != nil {
+		if err != nil && !errors.Is(err, errNoObject) {
 			err = fmt.Errorf("query %s: %s", iri.Public(e.Client.URL), e.Client.Redact(httpclient.Cause(httpclient.WithCause(ctx, err)).Error()))
 		}
 	}()

@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/retry"
 )
 
 const (
@@ -32,28 +34,52 @@ func (e *Endpoint) Read(ctx context.Context, graph string, to Copy) (mayLack boo
 	r := &reading{Endpoint: e, pattern: "GRAPH " + term(graph) + " { ?s ?p ?o }", to: to}
 	r.counting = "SELECT (COUNT(*) AS ?count) { " + r.pattern + " }"
 
-	// One query has the count of the same moment, and labels that hold for all of its blank nodes.
-	count, rows := -1, 0
-	capped, err := e.query(ctx, "SELECT ?count "+columns+" { { "+r.counting+" } UNION { "+r.pattern+" } }", func(row row) (err error) {
-		if row.Count != nil {
-			count, err = strconv.Atoi(row.Count.Value)
-			return err
+	var rows int
+	var whole bool
+	err = untilWritten(ctx, func() (err error) {
+		if rows, whole, err = r.atOnce(ctx); !whole {
+			to.Clear()
 		}
-		rows++
-		e.Progress(rows, max(count, 0))
-		return r.add(row)
+		return err
 	})
-	if err != nil || !capped && count >= 0 && rows >= count {
+	if err != nil || whole {
 		return false, err
 	}
-	to.Clear()
 	return r.inPages(ctx, min(rows, maxPage))
+}
+
+// untilWritten repeats a query a few times if it must: Virtuoso can give a statement that is being
+// written without its object.
+func untilWritten(ctx context.Context, query func() error) error {
+	for pause := 10 * time.Millisecond; ; pause *= 3 {
+		if err := query(); !errors.Is(err, errNoObject) || pause > time.Second {
+			return err
+		}
+		if err := retry.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
 }
 
 type reading struct {
 	*Endpoint
 	pattern, counting string
 	to                Copy
+}
+
+// atOnce asks one query, which has the count of the same moment, and labels that hold for all of its blank nodes.
+func (r *reading) atOnce(ctx context.Context) (rows int, whole bool, err error) {
+	count := -1
+	capped, err := r.query(ctx, "SELECT ?count "+columns+" { { "+r.counting+" } UNION { "+r.pattern+" } }", func(row row) (err error) {
+		if row.Count != nil {
+			count, err = strconv.Atoi(row.Count.Value)
+			return err
+		}
+		rows++
+		r.Progress(rows, max(count, 0))
+		return r.add(row)
+	})
+	return rows, err == nil && !capped && count >= 0 && rows >= count, err
 }
 
 // add leaves out the notes of an update that is under way, or that failed.
@@ -89,7 +115,10 @@ func (r *reading) inPages(ctx context.Context, size int) (mayLack bool, err erro
 	for offset := 0; err == nil; {
 		var page map[rdf.Statement]bool
 		var rows, fresh int
-		page, rows, fresh, err = r.page(ctx, offset, size, last)
+		err = untilWritten(ctx, func() (err error) {
+			page, rows, fresh, err = r.page(ctx, offset, size, last)
+			return err
+		})
 		if err != nil {
 			break
 		}

@@ -68,6 +68,18 @@ func (m misbehaving) start(t *testing.T) *Endpoint {
 	return &Endpoint{Client: client, Timeout: time.Minute, Progress: func(int, int) {}}
 }
 
+// withoutObject spoils the row of a subject, the first few times that it is given.
+func withoutObject(subject string, times int) func(string) string {
+	start := subject + `"}, "p": {"type": "uri", "value": "p"}, `
+	return func(body string) string {
+		if times == 0 || !strings.Contains(body, start) {
+			return body
+		}
+		times--
+		return strings.Replace(body, start+`"o"`, start+`"other"`, 1)
+	}
+}
+
 func TestAGraphIsReadWholeOrNotAtAll(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for name, c := range map[string]struct {
@@ -83,13 +95,17 @@ func TestAGraphIsReadWholeOrNotAtAll(t *testing.T) {
 			random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 			return rows
 		}}, "do not join up"},
-		"cut, with blank nodes": {misbehaving{limit: 100, subjects: "bnode"}, "other labels"},
-		"one row at a time":     {misbehaving{limit: 1}, "no further page"},
-		"out of time":           {misbehaving{header: http.Header{"X-Sql-State": {"S1TAT"}}}, "broke the query off"},
-		"broken off":            {misbehaving{spoil: func(body string) string { return body[:len(body)-3] }}, "cut off"},
-		"an error at its end":   {misbehaving{spoil: func(body string) string { return body[:len(body)-3] + "## Query cancelled" }}, "no whole result"},
-		"a login page":          {misbehaving{spoil: func(string) string { return "<html>hush-hush</html>" }}, "no whole result"},
-		"an empty object":       {misbehaving{spoil: func(string) string { return "{}" }}, "no rows"},
+		"cut, with blank nodes":     {misbehaving{limit: 100, subjects: "bnode"}, "other labels"},
+		"one row at a time":         {misbehaving{limit: 1}, "no further page"},
+		"out of time":               {misbehaving{header: http.Header{"X-Sql-State": {"S1TAT"}}}, "broke the query off"},
+		"broken off":                {misbehaving{spoil: func(body string) string { return body[:len(body)-3] }}, "cut off"},
+		"an error at its end":       {misbehaving{spoil: func(body string) string { return body[:len(body)-3] + "## Query cancelled" }}, "no whole result"},
+		"a login page":              {misbehaving{spoil: func(string) string { return "<html>hush-hush</html>" }}, "no whole result"},
+		"a row is being written":    {misbehaving{subjects: "bnode", spoil: withoutObject("s500", 2)}, ""},
+		"so is one on a later page": {misbehaving{limit: 100, spoil: withoutObject("s530", 2)}, ""},
+		"a row stays half written":  {misbehaving{limit: 100, spoil: withoutObject("s530", 1000)}, "without its object"},
+		"a quoted triple":           {misbehaving{subjects: "triple"}, "no RDF 1.1 statement"},
+		"an empty object":           {misbehaving{spoil: func(string) string { return "{}" }}, "no rows"},
 	} {
 		got := subjects{}
 		_, err := c.start(t).Read(t.Context(), "urn:g", got)
