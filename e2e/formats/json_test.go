@@ -87,7 +87,13 @@ func TestJSONParksWhatIsNamedOrCannotBeCarried(t *testing.T) {
 		source.Put(sdtest.Resource(n), "x")
 	}
 	g := rig.Run(t, polled(source)+subscriber("search", server.URL, "format: json"))
-	parked := awaitSettled(g, "search", 11)
+	// It is parked only once something after it has been accepted, and it may have been fetched last.
+	g.Await("both to be turned down", func(s rig.Status) bool {
+		d := s.Delivery("search", "things")
+		return d.SuspectCount+d.ParkedCount == 2
+	})
+	source.Put(sdtest.Resource(10), "x")
+	parked := awaitSettled(g, "search", 12)
 	sdtest.Expect(t, "the number parked", len(parked), 2)
 	expectText(t, "one reason", parked[sdtest.Resource(3)], "500")
 	expectText(t, "the other", parked["urn:picture"], "format json cannot carry it: its fragment is image/png")
