@@ -1,7 +1,9 @@
 package browser
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -45,6 +47,12 @@ func behindProxy(t *testing.T, g *rig.Gateway, observe func(*http.Request)) stri
 	forward := httputil.NewSingleHostReverseProxy(admin)
 	proxy := httptest.NewServer(http.StripPrefix("/tools/sdgate", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		observe(r)
+		// The server closes a body once the answer begins, and a proxy that reads it after that breaks the answer off.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // the page has left
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		forward.ServeHTTP(w, r)
 	})))
 	t.Cleanup(proxy.Close)
