@@ -208,9 +208,10 @@ func (b *batch) commit(ctx context.Context) error {
 
 func (b *batch) publish(ctx context.Context) error {
 	conn, count := b.log.conn, len(b.encoded)
-	// A batch is staged on disk before it is stored.
-	if err := conn.embedded.checkFree(reserve + 2*int64(b.bytes)); err != nil && b.messages[count-1].Fragment != nil {
-		return err
+	if b.messages[count-1].Fragment != nil {
+		if err := conn.embedded.admit(2 * int64(b.bytes)); err != nil { // a batch is staged on disk before it is stored
+			return err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()

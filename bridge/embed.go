@@ -37,6 +37,7 @@ type embedded struct {
 	lock   *flock.Flock
 	server atomic.Pointer[server.Server] // nil while the disk is full
 	full   atomic.Bool
+	lacked atomic.Int64 // the room that the latest fragments needed, if they were turned away
 }
 
 func embed(opts Options) (*embedded, error) {
@@ -150,6 +151,26 @@ func (e *embedded) checkFree(bytes int64) error {
 		return fmt.Errorf("the disk of %s is full, with %d MiB free where %d are needed; all goes on by itself once there is space", e.opts.Dir, free>>20, bytes>>20+1)
 	}
 	return nil
+}
+
+// admit returns an error unless fragments that take so many bytes leave the reserve free.
+func (e *embedded) admit(bytes int64) error {
+	err := e.checkFree(reserve + bytes)
+	if err != nil {
+		e.lacked.Store(bytes)
+	} else if e != nil {
+		e.lacked.Store(0)
+	}
+	return err
+}
+
+// CheckRoom returns an error while the embedded server's disk has no room for fragments, or none for
+// the latest that came. It returns nil for an external NATS, whose disks cannot be seen.
+func (c *Conn) CheckRoom() error {
+	if c.embedded == nil {
+		return nil
+	}
+	return c.embedded.checkFree(reserve + c.embedded.lacked.Load())
 }
 
 // serverLog passes the embedded server's log on to ours.

@@ -103,7 +103,7 @@ func smallDisk(t *testing.T) (dir string, fill func() (free func())) {
 
 func TestAFullDiskIsNamedAndAllGoesOnOnceThereIsRoom(t *testing.T) {
 	t.Parallel()
-	for _, when := range []string{"while running", "while stopped", "under writes"} {
+	for _, when := range []string{"while running", "while stopped", "under writes", "by the log itself"} {
 		t.Run(when, func(t *testing.T) {
 			t.Parallel()
 			dir, fill := smallDisk(t)
@@ -119,6 +119,13 @@ func TestAFullDiskIsNamedAndAllGoesOnOnceThereIsRoom(t *testing.T) {
 				g.Stop()
 				free = fill()
 				g.Launch()
+			case "by the log itself": // which stops short of the reserve, so that no write fails
+				ballast := dir + "/ballast"
+				sdtest.Must(t, os.WriteFile(ballast, make([]byte, 42<<20), 0o600))
+				free = func() { sdtest.Must(t, os.Remove(ballast)) }
+				for pushTo(g.Public, feedOf(accepted, accepted+5, large)) == nil {
+					accepted += 5
+				}
 			case "under writes":
 				pushing.Go(func() {
 					for pushTo(g.Public, feedOf(accepted, accepted+5, "first")) == nil {
