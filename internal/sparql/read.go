@@ -51,11 +51,13 @@ func (e *Endpoint) Read(ctx context.Context, graph string, to Copy) (mayLack boo
 // untilWritten repeats a query a few times if it must: Virtuoso can give a statement that is being
 // written without its object.
 func untilWritten(ctx context.Context, query func() error) error {
-	for pause := 10 * time.Millisecond; ; pause *= 3 {
-		if err := query(); !errors.Is(err, errNoObject) || pause > time.Second {
+	const maxTries = 6
+	backoff := retry.Backoff{First: 40 * time.Millisecond, Last: time.Second}
+	for tries := 1; ; tries++ {
+		if err := query(); !errors.Is(err, errNoObject) || tries == maxTries {
 			return err
 		}
-		if err := retry.Sleep(ctx, pause); err != nil {
+		if err := retry.Sleep(ctx, backoff.After(tries)); err != nil {
 			return err
 		}
 	}
