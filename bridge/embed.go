@@ -155,13 +155,15 @@ func (e *embedded) checkFree(bytes int64) error {
 
 // admit returns an error unless fragments that take so many bytes leave the reserve free.
 func (e *embedded) admit(bytes int64) error {
-	err := e.checkFree(reserve + bytes)
-	if err != nil {
-		e.lacked.Store(bytes)
-	} else if e != nil {
-		e.lacked.Store(0)
+	if e == nil {
+		return nil
 	}
-	return err
+	if err := e.checkFree(reserve + bytes); err != nil {
+		e.lacked.Store(bytes)
+		return err
+	}
+	e.lacked.Store(0)
+	return nil
 }
 
 // CheckRoom returns an error while the embedded server's disk has no room for fragments, or none for
