@@ -16,7 +16,7 @@ import (
 func backfill(t *trial) ([]figure, error) {
 	const batch = 1000
 	resources := max(t.scaled(100_000), 3*batch)
-	g, err := storeOf(t, resources)
+	g, err := storeOf(t, t.binary, resources)
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +52,10 @@ func (g *gateway) backfillOne(resources, batch int) (_ pass, requests int, _ usa
 }
 
 // storeOf returns a stopped gateway that has loaded a snapshot and sent it to one subscriber.
-func storeOf(t *trial, resources int) (*gateway, error) {
+func storeOf(t *trial, binary string, resources int) (*gateway, error) {
 	source, s := newSnapshotSource(t, resources), newSubscriber(t, resources)
 	g := polling(t, source, []string{s.url})
+	g.binary = binary
 	_, _, err := g.loadAndStop(source, s)
 	return g, err
 }

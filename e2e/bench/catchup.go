@@ -37,7 +37,7 @@ func catchUp(t *trial, resources int, delay time.Duration, percent float64) (fig
 	if err != nil {
 		return figure{}, pass{}, err
 	}
-	gateway, used, err := pollAll(t, resources, delay)
+	gateway, used, err := pollAll(t, t.binary, resources, delay)
 	return figure{
 		fmt.Sprintf("Catch-up of %d, source at %d ms, concurrency %d", resources, delay.Milliseconds(), concurrency),
 		"a bare fetch loop", 100 * gateway.rate() / bare.rate(), target{atLeast, percent, "%"},
@@ -45,9 +45,11 @@ func catchUp(t *trial, resources int, delay time.Duration, percent float64) (fig
 	}, gateway, err
 }
 
-func pollAll(t *trial, resources int, delay time.Duration) (pass, usage, error) {
+func pollAll(t *trial, binary string, resources int, delay time.Duration) (pass, usage, error) {
 	source, subscriber := newFeedSource(t, resources, delay), newSubscriber(t, resources)
-	return polling(t, source, []string{subscriber.url}, "snapshot: never", fmt.Sprint("concurrency: ", concurrency)).loadAndStop(source, subscriber)
+	g := polling(t, source, []string{subscriber.url}, "snapshot: never", fmt.Sprint("concurrency: ", concurrency))
+	g.binary = binary
+	return g.loadAndStop(source, subscriber)
 }
 
 // fetchAll times the least that a client can do: it scans the pages of a new source for links

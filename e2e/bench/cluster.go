@@ -19,7 +19,7 @@ func clusterCost(t *trial) (figures []figure, _ error) {
 		title string
 		work  workload
 	}{
-		{"Catch-up of %d, source at 0 ms", func(t *trial, _ string) (pass, usage, error) { return pollAll(t, t.scaled(100_000), 0) }},
+		{"Catch-up of %d, source at 0 ms", pollingAll(100_000, 0)},
 		{pushesTitle, acceptPushes},
 	} {
 		embedded, _, err := w.work(t, t.binary)

@@ -89,7 +89,7 @@ func compareWithAtom(t *trial, work string, derive derivation) ([]figure, error)
 	var plain, derived [2]pass
 	var used usage
 	for i, resources := range []int{t.scaled(100_000), 10 * t.scaled(100_000)} {
-		g, err := storeOf(t, resources)
+		g, err := storeOf(t, t.binary, resources)
 		if err != nil {
 			return nil, err
 		}

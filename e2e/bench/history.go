@@ -26,7 +26,7 @@ func historyCost(t *trial) (figures []figure, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := storeOf(t, resources)
+	g, err := storeOf(t, t.binary, resources)
 	origin := g.origin
 	for _, batch := range []int{1000, 100} {
 		if err != nil {

@@ -63,7 +63,7 @@ func backlogMemory(t *trial) ([]figure, error) {
 // costOfBroken returns the MiB that broken subscribers add to a gateway on the same store.
 // The store's own memory, which does grow with the resources, cancels out.
 func costOfBroken(t *trial, backlog int) (float64, error) {
-	g, err := storeOf(t, backlog)
+	g, err := storeOf(t, t.binary, backlog)
 	if err != nil {
 		return 0, err
 	}

@@ -32,6 +32,7 @@ var rows = []row{
 	{"slow", slowCatchUp},
 	{"fast", fastCatchUp},
 	{"backfill", backfill},
+	{"released", noSlower},
 	{"snapshot", snapshotRate},
 	{"pushes", pushRate},
 	{"following", followingCost},
@@ -68,7 +69,7 @@ func main() {
 	var o options
 	flag.IntVar(&o.runs, "runs", 3, "how many runs each median is taken from")
 	flag.Float64Var(&o.scale, "scale", 1, "multiplies sizes and durations; the targets are meant for 1")
-	flag.StringVar(&o.against, "against", "a582709", "the `commit` that the rows snapshot, pushes and following compare with")
+	flag.StringVar(&o.against, "against", "a582709", "the `commit` that the rows released, snapshot, pushes and following compare with")
 	flag.StringVar(&o.cgroup, "cgroup", "", "the `folder` of a control group to run each gateway in, such as one with a memory limit")
 	flag.Parse()
 

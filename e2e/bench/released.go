@@ -34,6 +34,42 @@ func rateAgainstReleased(t *trial, title string, work workload, times float64) (
 	}}, err
 }
 
+// noSlower has the work of the rows slow, fast and backfill done by both gateways.
+func noSlower(t *trial) (figures []figure, _ error) {
+	for _, row := range []struct {
+		title string
+		work  workload
+	}{
+		{"Catch-up of %d, source at 20 ms", pollingAll(20_000, 20*time.Millisecond)},
+		{"Catch-up of %d, source at 0 ms", pollingAll(100_000, 0)},
+		{"Backfill of %d, batches of 1000", backfillAll},
+	} {
+		f, err := rateAgainstReleased(t, row.title, row.work, 1)
+		if err != nil {
+			return nil, err
+		}
+		figures = append(figures, f...)
+	}
+	return figures, nil
+}
+
+func pollingAll(resources int, delay time.Duration) workload {
+	return func(t *trial, binary string) (pass, usage, error) {
+		return pollAll(t, binary, t.scaled(resources), delay)
+	}
+}
+
+func backfillAll(t *trial, binary string) (pass, usage, error) {
+	const batch = 1000
+	resources := max(t.scaled(100_000), 3*batch)
+	g, err := storeOf(t, binary, resources)
+	if err != nil {
+		return pass{}, usage{}, err
+	}
+	p, _, used, err := g.backfillOne(resources, batch)
+	return p, used, err
+}
+
 func snapshotRate(t *trial) ([]figure, error) {
 	return rateAgainstReleased(t, "Loading and delivering a snapshot of %d", loadSnapshot, 2)
 }
