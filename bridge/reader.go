@@ -20,7 +20,9 @@ type Reader struct {
 	at     uint64    // the position, in the stream
 	damage *Position // the log's last, when reading began
 
-	page, ahead, further *page // the others are read while the first is used
+	// The two pages after this one are read while it is used.
+	page, ahead *page
+	further     <-chan *page
 }
 
 // Reader returns a reader of what was logged after a position. Close it after use.
@@ -140,7 +142,7 @@ func (r *Reader) fromPages(ctx context.Context, sequence uint64) (*message, erro
 		case l.cache.fromTail(sequence) != nil || r.ahead == nil && r.Pending() <= maxGets:
 			return nil, nil
 		case r.ahead.serves(sequence, r.headersOnly):
-			r.page, r.ahead, r.further = r.ahead, r.further, nil
+			r.page, r.ahead = r.ahead, nil
 		default:
 			r.page, r.ahead, r.further = l.page(sequence, firstPage, r.headersOnly), nil, nil
 		}
@@ -157,24 +159,40 @@ func (r *Reader) fromPages(ctx context.Context, sequence uint64) (*message, erro
 	}
 	// Whoever wants no more than a first page is not read ahead for.
 	if r.ahead == nil && (len(messages) != firstPage || i == firstPage-1) {
-		r.ahead = r.pageAfter(r.page)
-	} else if r.ahead != nil && r.further == nil && r.ahead.isRead() {
-		r.further = r.pageAfter(r.ahead)
+		r.readAhead()
 	}
 	return messages[i], nil
 }
 
+// readAhead starts on the next page, and on the one after as soon as that is in. So reading goes
+// on while the caller is busy with something else.
+func (r *Reader) readAhead() {
+	if r.further != nil {
+		r.ahead, r.further = <-r.further, nil // it follows r.page, which is in
+	} else {
+		r.ahead = r.log.pageAfter(r.index, r.page, r.headersOnly)
+	}
+	if r.ahead == nil {
+		return
+	}
+	x, ahead, further := r.index, r.ahead, make(chan *page, 1)
+	r.further = further
+	go func() {
+		<-ahead.done
+		further <- r.log.pageAfter(x, ahead, r.headersOnly)
+	}()
+}
+
 // pageAfter starts on the page that follows one, or returns nil if none is needed.
-func (r *Reader) pageAfter(p *page) *page {
-	l := r.log
+func (l *Log) pageAfter(x *index, p *page, headersOnly bool) *page {
 	if len(p.messages) == 0 {
 		return nil
 	}
-	next := locked(l, func() uint64 { return r.index.liveAfter(p.messages[len(p.messages)-1].sequence) })
+	next := locked(l, func() uint64 { return x.liveAfter(p.messages[len(p.messages)-1].sequence) })
 	if next == 0 || l.cache.fromTail(next) != nil {
 		return nil
 	}
-	return l.page(next, maxPage, r.headersOnly)
+	return l.page(next, maxPage, headersOnly)
 }
 
 // Close frees what the reader has read ahead. It may read again.
