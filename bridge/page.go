@@ -86,7 +86,12 @@ func (l *Log) consume(ctx context.Context, from uint64, count int, headersOnly b
 
 // pull makes one request of a consumer. The client's own calls bound either bytes or waiting.
 func (l *Log) pull(ctx context.Context, consumer string, count int) (messages []*message, atEnd bool, err error) {
-	nc, replies := l.conn.nc(), make(chan *nats.Msg, count+1)
+	nc, done, err := l.conn.forPage()
+	if err != nil {
+		return nil, false, err
+	}
+	defer done()
+	replies := make(chan *nats.Msg, count+1)
 	inbox, err := nc.ChanSubscribe(nc.NewInbox(), replies)
 	if err != nil {
 		return nil, false, err
@@ -123,4 +128,14 @@ func (l *Log) pull(ctx context.Context, consumer string, count int) (messages []
 		}
 	}
 	return messages, atEnd, nil
+}
+
+// forPage returns the client that a page should come by. Every answer on that client, such as a
+// checkpoint's, waits behind the page. So it is one of its own where that costs no socket or login.
+func (c *Conn) forPage() (nc *nats.Conn, done func(), err error) {
+	if c.embedded == nil {
+		return c.nc(), func() {}, nil
+	}
+	nc, err = nats.Connect("", nats.InProcessServer(c.embedded), nats.NoReconnect())
+	return nc, nc.Close, err
 }
