@@ -32,7 +32,7 @@ func (q *queue) fits(e *entry, maxBytes int) bool {
 		return true
 	}
 	first := q.entries[0]
-	return e.unfit == nil && first.unfit == nil && e.Prefix == first.Prefix && envelope+len(e.Prefix)+q.bytes+len(e.encoded) <= maxBytes
+	return e.unfit == nil && first.unfit == nil && e.Prefix == first.Prefix && envelope+len(e.Prefix)+q.bytes+e.encoded.size() <= maxBytes
 }
 
 // add puts e last, in place of any earlier state of its resource.
@@ -47,7 +47,7 @@ func (q *queue) add(e *entry) {
 		q.remove(key)
 		q.byID[key] = e
 	}
-	q.entries, q.bytes = append(q.entries, e), q.bytes+len(e.encoded)
+	q.entries, q.bytes = append(q.entries, e), q.bytes+e.encoded.size()
 }
 
 // remove takes out the entry that has an identifier, if any does.
@@ -57,6 +57,6 @@ func (q *queue) remove(id bridge.Key) {
 		return
 	}
 	if i := slices.Index(q.entries, e); i >= 0 {
-		q.entries, q.bytes = slices.Delete(q.entries, i, i+1), q.bytes-len(e.encoded)
+		q.entries, q.bytes = slices.Delete(q.entries, i, i+1), q.bytes-e.encoded.size()
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 func TestFits(t *testing.T) {
 	sized := func(size int, prefix string, unfit error) *entry {
-		return &entry{Fragment: &bridge.Fragment{Prefix: prefix}, encoded: make([]byte, size), unfit: unfit}
+		return &entry{Fragment: &bridge.Fragment{Prefix: prefix}, encoded: body{make([]byte, size)}, unfit: unfit}
 	}
 	unfit := errors.New("not in this format")
 	for name, c := range map[string]struct {

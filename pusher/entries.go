@@ -12,7 +12,7 @@ import (
 type entry struct {
 	*bridge.Fragment              // without its Body
 	keys             []bridge.Key // of its identifiers
-	encoded          []byte
+	encoded          body
 	unfit            error // why the format cannot carry it
 }
 

@@ -23,7 +23,7 @@ const (
 // A format turns a batch into a request. Batching, checkpoints and failures are the same for all.
 type format interface {
 	// entry encodes one fragment, or says why this format cannot carry it.
-	entry(*bridge.Fragment) ([]byte, error)
+	entry(*bridge.Fragment) (body, error)
 	maxEntries() int
 	// needsOrder reports whether one resource's entry can undo another's.
 	needsOrder() bool
@@ -33,7 +33,7 @@ type format interface {
 
 type request struct {
 	url, contentType string
-	body             []byte
+	body             body
 	hasIDs           bool // its entries have ids, one of which an answer may blame
 }
 
@@ -43,19 +43,6 @@ var formats = map[Format]func(*Config, *bridge.Log) format{
 	Resource: func(c *Config, _ *bridge.Log) format { return resourceFormat{c.URL, c.Graph} },
 	SPARQL:   func(c *Config, log *bridge.Log) format { return sparqlFormat{c.URL, c.Graph, log} },
 	JSON:     newJSONFormat,
-}
-
-// join returns the encoded entries, with text before and after them.
-func join(before []byte, entries []*entry, after string) []byte {
-	size := len(before) + len(after)
-	for _, e := range entries {
-		size += len(e.encoded)
-	}
-	body := append(make([]byte, 0, size), before...)
-	for _, e := range entries {
-		body = append(body, e.encoded...)
-	}
-	return append(body, after...)
 }
 
 // labelsOf keeps the blank nodes of different resources apart.
@@ -68,7 +55,7 @@ type atomFormat struct {
 	url, collection string
 }
 
-func (atomFormat) entry(f *bridge.Fragment) ([]byte, error) { return sdshare.PushEntry(f), nil }
+func (atomFormat) entry(f *bridge.Fragment) (body, error) { return sdshare.PushEntry(f), nil }
 
 func (atomFormat) maxEntries() int { return math.MaxInt }
 
@@ -76,5 +63,5 @@ func (atomFormat) needsOrder() bool { return false }
 
 func (a atomFormat) request(_ context.Context, entries []*entry) (request, error) {
 	open := sdshare.OpenPush(a.collection, entries[len(entries)-1].Fragment)
-	return request{url: a.url, contentType: sdshare.FeedType, body: join(open, entries, sdshare.CloseFeed), hasIDs: true}, nil
+	return request{url: a.url, contentType: sdshare.FeedType, body: bodyOf(open, entries, sdshare.CloseFeed), hasIDs: true}, nil
 }

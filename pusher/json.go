@@ -28,7 +28,7 @@ func (jsonFormat) maxEntries() int { return math.MaxInt }
 func (jsonFormat) needsOrder() bool { return false }
 
 // entry starts with the comma that parts it from the one before.
-func (j jsonFormat) entry(f *bridge.Fragment) ([]byte, error) {
+func (j jsonFormat) entry(f *bridge.Fragment) (body, error) {
 	resource := f.Identifiers[0].IRI
 	out := append(make([]byte, 0, len(f.Body)+512), ",\n"...)
 	out = jsonld.AppendString(append(out, `{"id":`...), sdshare.EntryID(f))
@@ -36,7 +36,7 @@ func (j jsonFormat) entry(f *bridge.Fragment) ([]byte, error) {
 	out = f.Position.Logged.UTC().AppendFormat(append(out, `,"updated":"`...), time.RFC3339)
 	out = strconv.AppendBool(append(out, `","deleted":`...), f.Deleted)
 	if f.Deleted {
-		return append(out, '}'), nil
+		return body{append(out, '}')}, nil
 	}
 	statements, err := sdshare.Statements(f)
 	if err == nil {
@@ -45,12 +45,12 @@ func (j jsonFormat) entry(f *bridge.Fragment) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("format json cannot carry it: %w", err)
 	}
-	return append(out, '}'), nil
+	return body{append(out, '}')}, nil
 }
 
 func (j jsonFormat) request(_ context.Context, entries []*entry) (request, error) {
 	open := append(jsonld.AppendString([]byte(`{"collection":`), j.collection), `,"changes":[`...)
-	body := join(open, entries, "\n]}\n")
-	body[len(open)] = ' '
+	body := bodyOf(open, entries, "\n]}\n")
+	body[1] = body[1][1:] // the first entry needs no comma
 	return request{url: j.url, contentType: "application/json", body: body, hasIDs: true}, nil
 }

@@ -23,12 +23,12 @@ func (resourceFormat) maxEntries() int { return 1 }
 func (resourceFormat) needsOrder() bool { return false }
 
 // entry is zero bytes for a deletion. Its lines end with CRLF, at which some receivers split.
-func (resourceFormat) entry(f *bridge.Fragment) ([]byte, error) {
+func (resourceFormat) entry(f *bridge.Fragment) (body, error) {
 	statements, err := sdshare.LiveStatements(f)
 	if err != nil {
 		return nil, fmt.Errorf("format resource cannot carry it: %w", err)
 	}
-	return bytes.ReplaceAll(rdf.AppendNTriples(nil, statements, labelsOf(f)), []byte("\n"), []byte("\r\n")), nil
+	return body{bytes.ReplaceAll(rdf.AppendNTriples(nil, statements, labelsOf(f)), []byte("\n"), []byte("\r\n"))}, nil
 }
 
 func (r resourceFormat) request(_ context.Context, entries []*entry) (request, error) {

@@ -1,7 +1,6 @@
 package pusher
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +43,7 @@ func (s sender) send(ctx context.Context, entries []*entry) (outcome, error) {
 		return outcome{verdict: unsendable, culprit: entries[0], err: unfit}, nil
 	}
 	r, err := s.format.request(ctx, entries)
-	if err != nil || len(entries) > 1 && len(r.body) > s.cfg.MaxBytes {
+	if err != nil || len(entries) > 1 && r.body.size() > s.cfg.MaxBytes {
 		return outcome{verdict: oversize}, err
 	}
 
@@ -90,11 +89,15 @@ func (s sender) post(ctx context.Context, r request, entries []*entry) (_ *respo
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(wire))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, http.NoBody)
 	if err != nil {
 		return nil, err
 	}
-	req.Header = header
+	req.Header, req.ContentLength = header, int64(wire.size())
+	if req.ContentLength > 0 {
+		req.GetBody = wire.open
+		req.Body, _ = wire.open() // it cannot fail
+	}
 	resp, err := s.cfg.Client.Do(req)
 	if err != nil {
 		return nil, err

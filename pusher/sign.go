@@ -16,23 +16,25 @@ import (
 )
 
 // signAndCompress returns a request's headers and its body as they are sent.
-func (s sender) signAndCompress(r request, entries []*entry) (http.Header, []byte, error) {
+func (s sender) signAndCompress(r request, entries []*entry) (http.Header, body, error) {
 	header := http.Header{"Content-Type": {r.contentType}}
 	if len(s.cfg.SigningKeys) > 0 {
-		if err := sign(header, s.messageID(entries), r.body, s.cfg.SigningKeys); err != nil {
+		if err := sign(header, s.messageID(entries), r.body.joined(), s.cfg.SigningKeys); err != nil {
 			return nil, nil, err
 		}
 	}
 	// In resource push, a deletion is exactly zero bytes.
-	if !s.cfg.Gzip || len(r.body) == 0 {
+	if !s.cfg.Gzip || r.body.size() == 0 {
 		return header, r.body, nil
 	}
 	var compressed bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // the level is valid, and a Buffer cannot fail
-	_, _ = w.Write(r.body)
+	for _, piece := range r.body {
+		_, _ = w.Write(piece)
+	}
 	err := w.Close()
 	header.Set("Content-Encoding", "gzip")
-	return header, compressed.Bytes(), err
+	return header, body{compressed.Bytes()}, err
 }
 
 // messageID is the same only on a retry of the same batch, since receivers drop a repeated one.

@@ -20,7 +20,8 @@ func (sparqlFormat) maxEntries() int { return math.MaxInt }
 
 func (sparqlFormat) needsOrder() bool { return true }
 
-func (sparqlFormat) entry(f *bridge.Fragment) (encoded []byte, err error) {
+func (sparqlFormat) entry(f *bridge.Fragment) (body, error) {
+	var encoded []byte
 	statements, err := sdshare.LiveStatements(f)
 	if err == nil {
 		encoded, err = sparql.Encode(resourcesOf(f), statements)
@@ -28,7 +29,7 @@ func (sparqlFormat) entry(f *bridge.Fragment) (encoded []byte, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("format sparql cannot carry it: %w", err)
 	}
-	return encoded, nil
+	return body{encoded}, nil
 }
 
 func resourcesOf(f *bridge.Fragment) (iris []string) {
@@ -41,8 +42,8 @@ func resourcesOf(f *bridge.Fragment) (iris []string) {
 func (s sparqlFormat) request(ctx context.Context, entries []*entry) (request, error) {
 	states := make([]sparql.Entry, len(entries))
 	for i, e := range entries {
-		states[i] = sparql.Entry{Resources: resourcesOf(e.Fragment), Statements: e.encoded}
+		states[i] = sparql.Entry{Resources: resourcesOf(e.Fragment), Statements: e.encoded[0]}
 	}
-	body, err := sparql.Update(s.graph, states, func(iri string) (bool, error) { return s.log.Holds(ctx, bridge.Identifier{IRI: iri}) })
-	return request{url: s.url, contentType: sparql.ContentType, body: body}, err
+	update, err := sparql.Update(s.graph, states, func(iri string) (bool, error) { return s.log.Holds(ctx, bridge.Identifier{IRI: iri}) })
+	return request{url: s.url, contentType: sparql.ContentType, body: body{update}}, err
 }

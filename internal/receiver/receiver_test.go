@@ -5,6 +5,7 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -167,7 +168,7 @@ func TestAnEntryThatHasBeenInTheLogIsAcknowledgedAndDropped(t *testing.T) {
 	t.Parallel()
 	r := start(t, settings{})
 	r.mustPush(put("urn:a", "old"))
-	echo := string(sdshare.PushEntry(r.stored()[0]))
+	echo := string(slices.Concat(sdshare.PushEntry(r.stored()[0])...))
 	r.push(feedWith(`xmlns:sdshare="http://www.egovpt.org/sdshare" xmlns:core="http://www.sdshare.org/2012/core/" xmlns:sdgate="urn:sdgate:extension"`,
 		put("urn:a", "new"), echo)).want(t, http.StatusOK, "")
 	r.wantState(map[string]string{"urn:a": "new"})

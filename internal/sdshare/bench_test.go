@@ -39,7 +39,7 @@ func BenchmarkReadPushOf100(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	feed := append(append(OpenPush("c", f), bytes.Repeat(PushEntry(f), 100)...), CloseFeed...)
+	feed := append(append(OpenPush("c", f), bytes.Repeat(bytes.Join(PushEntry(f), nil), 100)...), CloseFeed...)
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, err := ReadPush(bytes.NewReader(feed), "http://gateway.example/push/c", strictxml.Options{}); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,9 +29,12 @@ func OpenPush(collection string, newest *fragment.Fragment) []byte {
 	return append(appendElement(out, "sdshare:ServerSrcLocatorPrefix", newest.Prefix), '\n')
 }
 
-// PushEntry returns a logged fragment as an entry with inline content.
-func PushEntry(f *fragment.Fragment) []byte {
-	out := append(make([]byte, 0, len(f.Body)+3*len(f.Identifiers[0].IRI)+480), "<entry>"...)
+var closeEntry = []byte("</content></entry>\n")
+
+// PushEntry returns a logged fragment as an entry with inline content, in pieces that must not be
+// changed. One of them may be the fragment's Body.
+func PushEntry(f *fragment.Fragment) [][]byte {
+	out := append(make([]byte, 0, 3*len(f.Identifiers[0].IRI)+400), "<entry>"...)
 	out = appendHead(out, EntryID(f), f.Identifiers[0].IRI, wholeSeconds(f.Position.Logged))
 	out = appendIdentity(out, f)
 
@@ -39,14 +43,14 @@ func PushEntry(f *fragment.Fragment) []byte {
 	}
 	switch {
 	case SyntaxOf(f.MediaType).IsXML():
-		out = append(open(out), f.Body...)
+		return [][]byte{open(out), f.Body, closeEntry}
 	case strings.HasPrefix(f.MediaType, "text/"):
-		out = strictxml.AppendText(open(out), f.Body)
+		out = strictxml.AppendText(slices.Grow(open(out), len(f.Body)), f.Body)
 	default:
 		out = appendElement(out, "summary", f.Identifiers[0].IRI) // Atom asks for one beside Base64
 		out = base64.StdEncoding.AppendEncode(open(out), f.Body)
 	}
-	return append(out, "</content></entry>\n"...)
+	return [][]byte{out, closeEntry}
 }
 
 // appendIdentity names the resource in both dialects, and the logs that it has been in.

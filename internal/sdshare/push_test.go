@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,7 @@ var position = fragment.Position{Log: "LOG", Sequence: 7, Logged: time.Date(2024
 func push(f *fragment.Fragment) []byte {
 	logged := *f
 	logged.Position = position
-	return append(append(OpenPush("a<b", &logged), PushEntry(&logged)...), CloseFeed...)
+	return slices.Concat(OpenPush("a<b", &logged), slices.Concat(PushEntry(&logged)...), []byte(CloseFeed))
 }
 
 // received is a pushed feed of one entry, as encoding/xml reads it.

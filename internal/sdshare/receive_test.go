@@ -47,7 +47,7 @@ func wantFitToPassOn(t *testing.T, first *fragment.Fragment) {
 		t.Fatalf("it cannot be logged: %v", err)
 	}
 	first.Position = fragment.Position{Log: "log", Sequence: 1, Logged: time.Now()}
-	pushed := slices.Concat(OpenPush("things", first), PushEntry(first), []byte(CloseFeed))
+	pushed := slices.Concat(OpenPush("things", first), slices.Concat(PushEntry(first)...), []byte(CloseFeed))
 	entries, err := ReadPush(bytes.NewReader(pushed), "http://example.net/push/others", strictxml.Options{})
 	if err != nil || len(entries) != 1 {
 		t.Fatalf("%v: %s", err, pushed)
