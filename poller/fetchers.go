@@ -119,8 +119,8 @@ func (f *fetchers) gather(first result) []result {
 	for began := time.Now(); len(f.jobs) > 0 && len(f.results) < minAppend && time.Since(began) < linger; {
 		time.Sleep(linger / 10)
 	}
-	results := []result{first}
-	for range len(f.results) {
+	results := append(make([]result, 0, len(f.results)+1), first)
+	for range cap(results) - 1 {
 		results = append(results, <-f.results)
 	}
 	for _, r := range results {

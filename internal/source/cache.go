@@ -39,8 +39,10 @@ var (
 
 func copyOf(h http.Header, asked time.Time) Copy {
 	c := Copy{asked: asked, age: -1, lifetime: lifetimeOf(h)}
-	if seconds, err := strconv.ParseUint(strings.TrimSpace(h.Get("Age")), 10, 31); err == nil {
-		c.age = time.Duration(seconds) * time.Second
+	if age := strings.TrimSpace(h.Get("Age")); age != "" {
+		if seconds, err := strconv.ParseUint(age, 10, 31); err == nil {
+			c.age = time.Duration(seconds) * time.Second
+		}
 	}
 	c.viaCache = c.age >= 0 || cachingProxy.MatchString(h.Get("Server"))
 	for _, name := range []string{"Via", "X-Cache", "X-Cache-Status", "Cache-Status"} {
@@ -58,7 +60,10 @@ func lifetimeOf(h http.Header) time.Duration {
 		seconds, _ := strconv.Atoi(match[2])
 		lifetime = max(lifetime, time.Duration(seconds)*time.Second)
 	}
-	if expires, err := http.ParseTime(h.Get("Expires")); err == nil && lifetime < 0 {
+	if lifetime >= 0 || len(h["Expires"]) == 0 {
+		return lifetime
+	}
+	if expires, err := http.ParseTime(h.Get("Expires")); err == nil {
 		// nginx gives a copy today's date, so this may be only what is left of its life.
 		return max(expires.Sub(dateOf(h)), 0) + time.Second
 	}
@@ -68,7 +73,10 @@ func lifetimeOf(h http.Header) time.Duration {
 // withDate takes a response for a copy if it is dated before the source's clock, which is ours and
 // an offset. A Date is in whole seconds, and a server may take a moment to renew it.
 func (c Copy) withDate(h http.Header, offset time.Duration) Copy {
-	if behind := c.asked.Add(offset).Sub(dateOf(h)); behind > 5*time.Second && c.age < 0 && len(h["Date"]) > 0 && c.lifetime > 0 {
+	if c.age >= 0 || c.lifetime <= 0 || len(h["Date"]) == 0 {
+		return c
+	}
+	if behind := c.asked.Add(offset).Sub(dateOf(h)); behind > 5*time.Second {
 		c.viaCache, c.age = true, behind
 	}
 	return c

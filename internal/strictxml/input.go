@@ -1,12 +1,13 @@
 package strictxml
 
 import (
-	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
@@ -52,27 +53,21 @@ func UTF8(r io.Reader, label string) (io.Reader, error) {
 // input feeds encoding/xml byte by byte. It keeps the current token as it was typed,
 // and charges for entity references before the decoder expands them.
 type input struct {
-	r        *bufio.Reader
+	r        stickyReader
+	window   string // taken from r and yet to be read; plain tokens are cut from it
 	settled  bool   // the encoding is known, whatever the XML declaration says
 	raw      []byte // read since the previous token ended
 	read     int64
 	entities *entities
 	ref      int // where in raw the open reference's name starts; 0 if none is open
 
-	window       string // a copy of what was buffered, from which plain tokens are cut
-	windowEnd    int64  // as an offset
-	skippedLines int    // in those, which the decoder has not counted
+	skippedLines int // in plain tokens, which the decoder has not counted
 }
 
 func newInput(r io.Reader, label string) (*input, error) {
-	size := windowBytes
-	if small, ok := r.(*bytes.Reader); ok {
-		size = min(size, small.Len())
-	}
-	buffered := bufio.NewReaderSize(&stickyReader{r: r}, size)
-	head, _ := buffered.Peek(1)
-	hasMark := len(head) == 1 && head[0] >= 0xEF
-	in := &input{r: buffered, settled: hasMark || label != ""}
+	in := &input{r: stickyReader{r: r}}
+	hasMark := in.ahead() != "" && in.window[0] >= 0xEF
+	in.settled = hasMark || label != ""
 	if !hasMark && (label == "" || strings.EqualFold(label, "utf-8")) {
 		return in, nil
 	}
@@ -80,8 +75,8 @@ func newInput(r io.Reader, label string) (*input, error) {
 }
 
 func (in *input) decodeAs(label string) error {
-	decoded, err := UTF8(in.r, label)
-	in.r, in.windowEnd = bufio.NewReaderSize(decoded, windowBytes), 0
+	decoded, err := UTF8(io.MultiReader(strings.NewReader(in.window), new(in.r)), label)
+	in.r, in.window = stickyReader{r: decoded, err: err}, ""
 	return err
 }
 
@@ -102,14 +97,14 @@ func (in *input) declare(declaration []byte) error {
 	return nil
 }
 
-func (in *input) ReadByte() (byte, error) {
-	b, err := in.r.ReadByte()
-	if err != nil {
-		return 0, err
+func (in *input) ReadByte() (b byte, err error) {
+	if in.ahead() == "" {
+		return 0, in.r.err
 	}
 	if len(in.raw) >= maxToken {
 		return 0, fmt.Errorf("one tag or text is over the limit of %d MiB", maxToken>>20)
 	}
+	b, in.window = in.window[0], in.window[1:]
 	in.raw = append(in.raw, b)
 	in.read++
 	if in.entities == nil {
@@ -125,18 +120,22 @@ func (in *input) ReadByte() (byte, error) {
 	return b, err
 }
 
-// ahead returns some of what comes next, without reading it.
+var buffers = sync.Pool{New: func() any { return new([windowBytes]byte) }}
+
+// ahead returns some of what comes next, without reading it. That is nothing only after an error.
 func (in *input) ahead() string {
-	if in.read >= in.windowEnd {
-		buffered, _ := in.r.Peek(in.r.Size())
-		in.window, in.windowEnd = string(buffered), in.read+int64(len(buffered))
+	if in.window == "" && in.r.err == nil {
+		buffer := buffers.Get().(*[windowBytes]byte)
+		defer buffers.Put(buffer)
+		n, _ := io.ReadFull(&in.r, buffer[:]) // r keeps the error
+		in.window = string(buffer[:n])
 	}
-	return in.window[len(in.window)-int(in.windowEnd-in.read):]
+	return in.window
 }
 
 // skip reads a token that ahead has shown.
 func (in *input) skip(token string) {
-	_, _ = in.r.Discard(len(token)) // it is buffered
+	in.window = in.window[len(token):]
 	in.read, in.skippedLines = in.read+int64(len(token)), in.skippedLines+strings.Count(token, "\n")
 }
 
@@ -147,9 +146,7 @@ func (in *input) isVerbatim() bool {
 }
 
 // Read makes input an io.Reader. The decoder itself uses only ReadByte.
-func (in *input) Read(p []byte) (int, error) {
-	return in.r.Read(p)
-}
+func (in *input) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
 
 // nextToken forgets the token that was read. The decoder finds the end of a text by
 // reading the next '<', so that one is kept.
