@@ -107,7 +107,7 @@ func (f *fetchers) start(tasks []*task) []*task {
 			f.retrying++
 		}
 		f.busy++
-		t.fetching = true
+		t.fetching, tasks[0] = true, nil // or the list would keep every finished task of a catch-up
 		f.jobs <- result{task: t, version: t.version, links: t.links, isRetry: t.failures > 0}
 	}
 	return tasks
