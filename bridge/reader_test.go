@@ -13,7 +13,7 @@ import (
 
 func expectNext(t *testing.T, reader *bridge.Reader, want string) {
 	t.Helper()
-	f, err := reader.Next(t.Context(), sdtest.Patience)
+	f, err := reader.Next(t.Context(), sdtest.Timeout)
 	if err != nil || f == nil || shorthand([]*bridge.Fragment{f}) != want {
 		t.Fatalf("read %+v (%v), want %s", f, err, want)
 	}
@@ -95,7 +95,7 @@ func TestRecreatedLogIsNoticed(t *testing.T) {
 	expectError(t, r.Verify(t.Context(), old.writer.End()), bridge.ErrLost)
 	expectError(t, old.Verify(t.Context(), old.writer.End()), bridge.ErrLost)
 	expectError(t, old.writer.CatchUp(t.Context()), bridge.ErrLost)
-	_, err := reader.Next(t.Context(), sdtest.Patience)
+	_, err := reader.Next(t.Context(), sdtest.Timeout)
 	expectError(t, err, bridge.ErrLost)
 	if _, err := old.writer.Append(t.Context(), fragments("c=1")); err == nil {
 		t.Error("the old log's writer appended")
@@ -132,7 +132,7 @@ func TestRolledBackLogIsNoticed(t *testing.T) {
 
 	r.append("e=2 a=2") // and the message at that sequence is replaced
 	expectError(t, r.Verify(t.Context(), lost), bridge.ErrLost)
-	_, err := reader.Next(t.Context(), sdtest.Patience)
+	_, err := reader.Next(t.Context(), sdtest.Timeout)
 	expectError(t, err, bridge.ErrLost)
 	sdtest.Must(t, r.Verify(t.Context(), kept))
 }

@@ -20,7 +20,7 @@ import (
 // pushed to and served.
 const received = "collections:\n  things:\n    receive: {anonymous: true}\n    serve: {anonymous: true}\nsubscribers:\n"
 
-var senders = &http.Client{Timeout: sdtest.Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
+var senders = &http.Client{Timeout: sdtest.Timeout, Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
 
 // feedOf returns a push that gives some resources a value.
 func feedOf(from, to int, value string) string {

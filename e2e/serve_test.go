@@ -29,7 +29,8 @@ func crawl(t *testing.T, address string, found map[string]string) map[string]str
 	if _, known := found[address]; known {
 		return found
 	}
-	if found[address] = pull(t, address); !isFeed(found[address]) {
+	found[address] = pull(t, address)
+	if !isFeed(found[address]) {
 		return found
 	}
 	feed := readElement(t, []byte(found[address]))

@@ -43,7 +43,7 @@ func newRig(t *testing.T, opts sdtest.SourceOptions) *rig {
 	r := &rig{Source: sdtest.NewSource(t, opts), t: t}
 	r.conn, r.store = sdtest.Connect(t, bridge.Options{Dir: t.TempDir(), MaxPayload: 1 << 20})
 	r.cfg = poller.Config{
-		Collection: collection, Timeout: sdtest.Patience, Interval: 20 * time.Millisecond, Overlap: time.Minute,
+		Collection: collection, Timeout: sdtest.Timeout, Interval: 20 * time.Millisecond, Overlap: time.Minute,
 		Concurrency: 4, MaxPageBytes: 8 << 20, MaxXMLDepth: 256,
 	}
 	r.connect(httpclient.Settings{URL: r.URL})
@@ -100,7 +100,7 @@ func (r *rig) poll() (pause time.Duration, err error) {
 // until polls until done returns true.
 func (r *rig) until(what string, done func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(sdtest.Patience); ; {
+	for deadline := time.Now().Add(sdtest.Timeout); ; {
 		_, r.err = r.poll()
 		if done() {
 			return

@@ -87,7 +87,7 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 	for {
 		f, err := b.reader.Next(ctx, 0)
 		if f == nil && err == nil {
-			f, err = b.reader.Next(ctx, b.patience(rejects))
+			f, err = b.reader.Next(ctx, b.maxWait(rejects))
 		}
 		if f == nil {
 			return nil, err
@@ -110,8 +110,8 @@ func (b *batcher) read(ctx context.Context, rejects *rejects) (*entry, error) {
 	}
 }
 
-// patience returns how long to wait at the log's end.
-func (b *batcher) patience(rejects *rejects) time.Duration {
+// maxWait returns how long to wait at the log's end.
+func (b *batcher) maxWait(rejects *rejects) time.Duration {
 	wait := b.idle
 	if len(b.queue.entries) > 0 {
 		wait = min(wait, b.wait-time.Since(b.queue.opened))

@@ -163,7 +163,7 @@ func (r *rig) parkMany(count int) {
 	reader := r.log.Reader(bridge.Position{})
 	defer reader.Close()
 	for range count {
-		f, err := reader.Next(r.t.Context(), sdtest.Patience)
+		f, err := reader.Next(r.t.Context(), sdtest.Timeout)
 		sdtest.Must(r.t, err)
 		record := &state.Parked{Key: f.Key(), Resource: f.Identifiers[0].IRI, Position: f.Position}
 		sdtest.Must(r.t, r.store.SaveParked(r.t.Context(), r.cfg.Subscriber, r.cfg.Collection, record))

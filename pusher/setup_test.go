@@ -42,7 +42,7 @@ func newRig(t *testing.T, adjust ...func(*Config)) *rig {
 	conn, store := sdtest.Connect(t, bridge.Options{URL: r.nats.URL})
 	r.Pusher = New(Config{
 		Subscriber: "search", Collection: "things", URL: r.sub.URL, Client: &http.Client{},
-		Timeout: sdtest.Patience, MaxEntries: 100, MaxBytes: 1_000_000,
+		Timeout: sdtest.Timeout, MaxEntries: 100, MaxBytes: 1_000_000,
 	}, conn, store)
 	r.openLog()
 	return r.another(adjust...)
@@ -133,7 +133,7 @@ func (r *rig) append(all []*bridge.Fragment) {
 // until runs rounds, without their pauses, until done. It returns the last round's result.
 func (r *rig) until(what string, done func() bool) (pause time.Duration, err error) {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), sdtest.Patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), sdtest.Timeout)
 	defer cancel()
 	for !done() {
 		if ctx.Err() != nil {

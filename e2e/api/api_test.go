@@ -16,7 +16,7 @@ func TestAProgramThatSetsOnlyWhatIsRequiredPushesTheLatestState(t *testing.T) {
 	code, err := os.ReadFile("testdata/newcomer.go")
 	sdtest.Must(t, err)
 	path := rig.BuildOutside(t, string(code))
-	ctx, cancel := context.WithTimeout(t.Context(), sdtest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), sdtest.Timeout)
 	defer cancel()
 	program := exec.CommandContext(ctx, path)
 	program.Dir = t.TempDir()

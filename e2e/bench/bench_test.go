@@ -46,7 +46,8 @@ func TestSubscriberAcceptsOnlyTheSourcesData(t *testing.T) {
 				time.AfterFunc(200*time.Millisecond, func() { trial.fail(context.DeadlineExceeded) })
 			}
 			_, err := s.converge(trial, []int{1, 2})
-			if err = trial.end(err); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			err = trial.end(err)
+			if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})

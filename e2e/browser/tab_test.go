@@ -37,7 +37,7 @@ func newTab(t *testing.T) *tab {
 		t.Fatal(err)
 	}
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 900), chromedp.WSURLReadTimeout(sdtest.Patience),
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 900), chromedp.WSURLReadTimeout(sdtest.Timeout),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium does not start as root with one
@@ -66,7 +66,7 @@ func newTab(t *testing.T) *tab {
 
 func run[T any](b *tab, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, sdtest.Patience)
+	ctx, cancel := context.WithTimeout(b.ctx, sdtest.Timeout)
 	defer cancel()
 	value, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -100,7 +100,7 @@ func (b *tab) count(selector string) int {
 // await waits for a condition. If it never holds, the log shows the page.
 func (b *tab) await(what string, done func() bool) {
 	b.t.Helper()
-	for deadline := time.Now().Add(sdtest.Patience); !done(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(sdtest.Timeout); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("waited in vain for %s. The page reads:\n%s", what, b.text("body"))
 		}

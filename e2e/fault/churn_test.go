@@ -201,7 +201,7 @@ func (c pushedChange) inView() State {
 }
 
 // patient waits for each answer, as a sender must before it sends a resource's next state.
-var patient = &http.Client{Timeout: sdtest.Patience}
+var patient = &http.Client{Timeout: sdtest.Timeout}
 
 func (w *world) push(to *replicaProcess, changes ...pushedChange) (accepted bool) {
 	var feed strings.Builder

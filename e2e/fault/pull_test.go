@@ -108,7 +108,8 @@ func get(ctx context.Context, address string) (code int, body []byte) {
 		return 0, nil
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if body, err = io.ReadAll(resp.Body); err != nil {
+	body, err = io.ReadAll(resp.Body)
+	if err != nil {
 		return 0, nil
 	}
 	return resp.StatusCode, body

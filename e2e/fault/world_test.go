@@ -162,7 +162,7 @@ func (w *world) awaitFlow() {
 
 // await shows the status if what it waits for does not come.
 func (w *world) await(what string, done func() bool) {
-	for deadline := time.Now().Add(sdtest.Patience); !done(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(sdtest.Timeout); !done(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			for collection, date := range w.stores["puller"].reached.Range {
 				w.t.Logf("the pull client has read %s up to %s", collection, date)
@@ -187,7 +187,7 @@ func (w *world) verdict() Verdict {
 		return slices.ContainsFunc(w.history.CheckEach(subscriptions).Violations, Violation.Mendable)
 	}
 	w.awaitFlow()
-	for deadline := time.Now().Add(sdtest.Patience); unmended(); time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(sdtest.Timeout); unmended(); time.Sleep(500 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.t.Logf("the status:\n%s", w.gateways[0].troubles())
 			return w.history.CheckEach(subscriptions)

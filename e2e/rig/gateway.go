@@ -136,7 +136,7 @@ func (g *Gateway) Get(path string) (code int, body string) {
 	return code, body
 }
 
-var client = &http.Client{Timeout: sdtest.Patience, Transport: &http.Transport{DisableKeepAlives: true}}
+var client = &http.Client{Timeout: sdtest.Timeout, Transport: &http.Transport{DisableKeepAlives: true}}
 
 func get(url string) (code int, body string, err error) {
 	resp, err := client.Get(url)

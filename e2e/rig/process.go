@@ -85,8 +85,8 @@ func (p *Process) Wait() int {
 	p.t.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(sdtest.Patience):
-		p.t.Fatalf("sdgate is still running after %s", sdtest.Patience)
+	case <-time.After(sdtest.Timeout):
+		p.t.Fatalf("sdgate is still running after %s", sdtest.Timeout)
 	}
 	return p.cmd.ProcessState.ExitCode()
 }

@@ -39,24 +39,24 @@ func (d *Document) Apply(ctx context.Context, log *bridge.Log, writer *bridge.Wr
 	}
 	endsOpen := d.settings.Table != nil && opts.Last.EndsLine && !d.EndsLine && !d.packed
 	if d.Resources == 0 && d.Unknown == 0 {
-		guard.Doubt = "is empty"
+		guard.Suspicion = "is empty"
 	} else if endsOpen {
-		guard.Doubt = "ends with no line break, where the last one had one, so it may be cut off"
+		guard.Suspicion = "ends with no line break, where the last one had one, so it may be cut off"
 	}
 	if !opts.Confirmed {
 		// With nothing to delete, a cut can still spoil the last row, or leave nothing to load.
-		doubtful, err := d.blank, error(nil)
+		isSuspect, err := d.blank, error(nil)
 		if endsOpen && d.Last != "" {
-			doubtful, err = d.changes(ctx, log, d.Last)
+			isSuspect, err = d.changes(ctx, log, d.Last)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if doubtful {
-			stopped := "the export " + guard.Doubt + ", so nothing was changed; " + guard.Advice
+		if isSuspect {
+			stopped := "the export " + guard.Suspicion + ", so nothing was changed; " + guard.Advice
 			return &state.Resync{Finished: d.Date, Stopped: stopped, WouldDelete: max(writer.Resources()-d.Resources, 0)}, nil
 		}
-		d.EndsLine = d.EndsLine || endsOpen // only a confirmation ends the doubt
+		d.EndsLine = d.EndsLine || endsOpen // only a confirmation ends the suspicion
 	}
 
 	result, err := reconcile.Apply(ctx, log, writer, d.Document, reconcile.Options{Guard: guard, Undated: true, Comparing: opts.Comparing, Logging: opts.Logging})

@@ -164,7 +164,8 @@ func (r *replicas) answer(ctx context.Context, q question) (a answer) {
 		r.failures.date(&a, w.job.subscriber, w.job.collection)
 		a.Silent = a.Poll != nil && !a.Poll.LastPoll.IsZero() && time.Since(a.Poll.LastPoll) > w.job.origin.MaxSilence()
 	} else if public := r.current.Get().public; public != nil {
-		if a.Receive = public.receiver.Status(q.Received); a.Receive != nil {
+		a.Receive = public.receiver.Status(q.Received)
+		if a.Receive != nil {
 			a.Receive.Error = cmp.Or(a.Receive.Error, textOf(r.conn.CheckRoom()))
 		}
 		r.failures.date(&a, "", q.Received)

@@ -19,7 +19,7 @@ type Guard struct {
 	Confirmed bool   // an operator has said that it may delete anything
 	UpTo      int    // or, if this is not zero, so many
 	Unframed  bool   // a cut in it would have gone unnoticed
-	Doubt     string // any other reason why it may delete nothing, which follows the noun
+	Suspicion string // any other reason why it may delete nothing, which follows the noun
 	Keep      string // why what it lacks is kept, even if it is confirmed, while the rest is applied
 }
 
@@ -33,8 +33,8 @@ func (g Guard) Objection(live, gone int) string {
 	case g.Confirmed && (g.UpTo == 0 || gone <= g.UpTo) || gone == 0:
 	case g.Confirmed:
 		return fmt.Sprintf("the %s would now delete %d of %d resources, which is more than was confirmed, so nothing was changed; %s", g.Noun, gone, live, g.Advice)
-	case g.Doubt != "":
-		return fmt.Sprintf("the %s %s, and would delete %d of %d resources, so nothing was changed; %s", g.Noun, g.Doubt, gone, live, g.Advice)
+	case g.Suspicion != "":
+		return fmt.Sprintf("the %s %s, and would delete %d of %d resources, so nothing was changed; %s", g.Noun, g.Suspicion, gone, live, g.Advice)
 	case gone > most:
 		return fmt.Sprintf("the %s would delete %d of %d resources, so nothing was changed, since maxDelete allows %d; %s", g.Noun, gone, live, most, g.Advice)
 	case g.Unframed:

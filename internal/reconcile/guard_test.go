@@ -13,7 +13,7 @@ func TestHowMuchADocumentMayDelete(t *testing.T) {
 		"over a tenth":            {Guard{MaxDelete: 10}, 30, 4, false},
 		"one, where none may go":  {Guard{MaxDelete: -1}, 1000, 1, false},
 		"all, where all may go":   {Guard{MaxDelete: 100}, 10, 10, true},
-		"one, in doubt":           {Guard{Doubt: "is empty", MaxDelete: 100}, 1, 1, false},
+		"one, in doubt":           {Guard{Suspicion: "is empty", MaxDelete: 100}, 1, 1, false},
 		"over half":               {Guard{}, 10, 6, false},
 		"the only one":            {Guard{}, 1, 1, false},
 		"all, confirmed":          {Guard{Confirmed: true, Unframed: true}, 10, 10, true},

@@ -81,7 +81,7 @@ func (n *NATS) Start() {
 		n.t.Fatal(err)
 	}
 	n.server.Start()
-	if !n.server.ReadyForConnections(Patience) {
+	if !n.server.ReadyForConnections(Timeout) {
 		n.t.Fatal("nats-server did not start")
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// Patience is how long Eventually waits. It is generous, for a loaded machine.
-const Patience = 60 * time.Second
+// Timeout is how long Eventually waits. It is generous, for a loaded machine.
+const Timeout = 60 * time.Second
 
 // Must ends the test at an error.
 func Must(t testing.TB, err error) {
@@ -38,7 +38,7 @@ func Expect[T any](t testing.TB, what string, got, want T) {
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	if !await(done) {
-		t.Fatalf("waited %s in vain for: %s", Patience, what)
+		t.Fatalf("waited %s in vain for: %s", Timeout, what)
 	}
 }
 
@@ -47,13 +47,13 @@ func Eventually(t testing.TB, what string, done func() bool) {
 func Converge(t testing.TB, want, got func() map[string]string) {
 	t.Helper()
 	if !await(func() bool { return maps.Equal(want(), got()) }) {
-		t.Fatalf("the states still differ after %s:\n%s", Patience, Diff(want(), got()))
+		t.Fatalf("the states still differ after %s:\n%s", Timeout, Diff(want(), got()))
 	}
 }
 
 // await asks less often when asking is costly or the wait is long, so as not to starve what it waits for.
 func await(done func() bool) bool {
-	for began := time.Now(); time.Since(began) < Patience; {
+	for began := time.Now(); time.Since(began) < Timeout; {
 		start := time.Now()
 		if done() {
 			return true

@@ -37,7 +37,8 @@ func (e *Endpoint) Read(ctx context.Context, graph string, to Copy) (mayLack boo
 	var rows int
 	var whole bool
 	err = untilWritten(ctx, func() (err error) {
-		if rows, whole, err = r.atOnce(ctx); !whole {
+		rows, whole, err = r.atOnce(ctx)
+		if !whole {
 			to.Clear()
 		}
 		return err

@@ -25,7 +25,7 @@ type account struct {
 	subject  fragment.Identifier // of no kind for a blank node that nothing leads to
 	resource fragment.Identifier // whose fragment or description it is in
 	pieces   []piece
-	doubt    string // why there may be more to it
+	caveat   string // why there may be more to it
 
 	timing timing // for the subscriber's, underWay if it was read in the middle of a change
 
@@ -84,7 +84,7 @@ func wholeOf(subject fragment.Identifier) (whole fragment.Identifier, isPart boo
 
 func (a *account) encode() (value []byte) {
 	for _, field := range [...]string{
-		string(a.side), string(a.subject.Kind), a.subject.IRI, string(a.resource.Kind), a.resource.IRI, a.doubt,
+		string(a.side), string(a.subject.Kind), a.subject.IRI, string(a.resource.Kind), a.resource.IRI, a.caveat,
 		strconv.Itoa(a.collection), strconv.Itoa(int(a.timing)), flag(a.deleted), a.excuse, strconv.Itoa(len(a.pieces)),
 	} {
 		value = spool.AppendField(value, field)
@@ -105,7 +105,7 @@ func flag(set bool) string {
 func decodeAccounts(values []byte) (accounts []*account) {
 	for f := spool.Fields(values); f != ""; {
 		a := &account{
-			side: side(f.Next()), subject: nextIdentifier(&f), resource: nextIdentifier(&f), doubt: f.Next(),
+			side: side(f.Next()), subject: nextIdentifier(&f), resource: nextIdentifier(&f), caveat: f.Next(),
 			collection: nextNumber(&f), timing: timing(nextNumber(&f)), deleted: f.Next() != "", excuse: f.Next(),
 		}
 		for range nextNumber(&f) {

@@ -39,7 +39,7 @@ func (c *Comparison) ReadStore(ctx context.Context, endpoint sparql.Endpoint, gr
 	if err != nil {
 		return err
 	} else if mayLack {
-		c.doubt = "the store gave fewer statements than it counted"
+		c.caveat = "the store gave fewer statements than it counted"
 	}
 	if err := g.Sort(ctx); err != nil {
 		return err
@@ -141,5 +141,5 @@ func (c *Comparison) addPart(ctx context.Context, part sdshare.Part) error {
 }
 
 func (c *Comparison) addUnreadable(id fragment.Identifier, why string) error {
-	return c.add(&account{side: held, subject: id, resource: id, doubt: why})
+	return c.add(&account{side: held, subject: id, resource: id, caveat: why})
 }

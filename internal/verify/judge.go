@@ -25,7 +25,7 @@ func (s subject) judge() (findings []Finding) {
 	for _, a := range s.accounts {
 		if a.side == held {
 			theirs, theirPieces = a, append(theirPieces, a.pieces...)
-			isUnreadable = isUnreadable || a.doubt != ""
+			isUnreadable = isUnreadable || a.caveat != ""
 		}
 		for _, p := range a.pieces {
 			switch {
@@ -41,7 +41,7 @@ func (s subject) judge() (findings []Finding) {
 		}
 	}
 	for _, a := range s.accounts {
-		if a.side != held && s.requires(a) && (a.doubt != "" || lacks(copies, a.pieces)) {
+		if a.side != held && s.requires(a) && (a.caveat != "" || lacks(copies, a.pieces)) {
 			kind := Different
 			if theirs == nil && (a.side == own || rdf.IsAnonymous(a.resource.IRI)) {
 				kind = Missing
@@ -117,7 +117,7 @@ func (s subject) blame(theirs *account, surplus []piece) []Finding {
 func (s subject) qualify(f Finding, surplus []piece) Finding {
 	latest := settled
 	for _, a := range slices.Concat(s.accounts, s.ofWhole) {
-		if reason := cmp.Or(a.doubt, a.excuse); reason != "" {
+		if reason := cmp.Or(a.caveat, a.excuse); reason != "" {
 			f.Kind, f.Reason = Unknown, reason
 		}
 		latest = max(latest, min(a.timing, s.latest))

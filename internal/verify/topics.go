@@ -58,13 +58,13 @@ func (c *Comparison) addHeldTopic(ctx context.Context, theirs *bridge.Fragment) 
 		a := &account{side: held, subject: ours.Identifiers[0], resource: ours.Identifiers[0], pieces: sameTopic}
 		logged, err := readTopic(ours)
 		if err != nil {
-			a.doubt = "the export has it as a topic, and the log does not"
+			a.caveat = "the export has it as a topic, and the log does not"
 		} else if likeness := xtm.Compare(logged, ours.Identifiers, m, theirs.Identifiers); likeness != xtm.Same && len(found) > 1 {
-			a.doubt = "the subscriber has merged it with another"
+			a.caveat = "the subscriber has merged it with another"
 		} else if likeness == xtm.OtherValues {
 			a.pieces = otherTopic
 		} else if likeness == xtm.SameValues {
-			a.doubt = "its names and values are the same, but its identifiers, types, scopes or associations differ, or are written in another way"
+			a.caveat = "its names and values are the same, but its identifiers, types, scopes or associations differ, or are written in another way"
 		}
 		if err := c.add(a); err != nil {
 			return err
@@ -77,7 +77,7 @@ func (c *Comparison) addHeldTopic(ctx context.Context, theirs *bridge.Fragment) 
 	i := slices.IndexFunc(theirs.Identifiers, isLasting)
 	a := &account{side: held, subject: theirs.Identifiers[max(i, 0)], resource: theirs.Identifiers[max(i, 0)], pieces: otherTopic}
 	if i < 0 {
-		a.doubt = onlyItems
+		a.caveat = onlyItems
 	}
 	return c.add(a)
 }

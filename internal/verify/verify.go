@@ -62,7 +62,7 @@ type Comparison struct {
 	latest       timing          // of any state
 	saidOfOthers map[string]bool // by predicate
 	remembered   map[spool.Key]bool
-	doubt        string // about the copy, unless something has changed meanwhile
+	caveat       string // about the copy, unless something has changed meanwhile
 }
 
 // New returns a comparison with its scratch files in dir.
@@ -100,8 +100,8 @@ func (c *Comparison) Finish(ctx context.Context, report func(Finding) error) err
 			return err
 		}
 	}
-	if c.doubt != "" && c.latest == settled {
-		return fmt.Errorf("%s, so its result may have been cut short", c.doubt)
+	if c.caveat != "" && c.latest == settled {
+		return fmt.Errorf("%s, so its result may have been cut short", c.caveat)
 	}
 	if err := c.judge(ctx); err != nil {
 		return err
@@ -172,7 +172,7 @@ func (c *Comparison) accountsOfLogged(i int, f *bridge.Fragment) []*account {
 	default:
 		statements, err := sdshare.Statements(f)
 		if err != nil {
-			like.doubt = err.Error()
+			like.caveat = err.Error()
 		}
 		accounts = accountsOf(like, statements)
 	}
@@ -229,7 +229,7 @@ func (c *Comparison) judge(ctx context.Context) error {
 		c.progress(Progress{"comparing", group.Ordinal + 1, c.accounts.Keys()})
 		s := subject{Comparison: c, accounts: decodeAccounts(group.Values)}
 		if group.Cut {
-			s.accounts[0].doubt = "too much is said of it"
+			s.accounts[0].caveat = "too much is said of it"
 		}
 		isResource := slices.ContainsFunc(s.accounts, func(a *account) bool { return a.side == own })
 		if whole, isPart := wholeOf(s.accounts[0].subject); isPart && !isResource {

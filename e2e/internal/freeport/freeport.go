@@ -20,7 +20,8 @@ var tokens struct {
 func Reserve() (address netip.AddrPort, err error) {
 	for range 100 {
 		address = netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), 20000+rand.N[uint16](10000))
-		if err = hold(address.String()); err == nil {
+		err = hold(address.String())
+		if err == nil {
 			return address, nil
 		}
 	}
