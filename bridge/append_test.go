@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -25,9 +26,61 @@ func TestAFragmentWithoutADigestIsComparedByItsBody(t *testing.T) {
 
 func TestAFragmentWithoutAnIdentifierIsRefusedWithItsBatch(t *testing.T) {
 	r := embedded(t)
-	for _, bad := range []*bridge.Fragment{{Body: []byte("x")}, {Identifiers: []bridge.Identifier{{}}}} {
+	for _, bad := range []*bridge.Fragment{nil, {Body: []byte("x")}, {Identifiers: []bridge.Identifier{{}}}} {
 		_, err := r.writer.Append(t.Context(), append(fragments("a=1"), bad))
 		expectText(t, err, "identifier")
 	}
 	sdtest.Expect(t, "the resources", r.writer.Resources(), 0)
+}
+
+func TestAFragmentThatWouldHarmItsNeighboursIsRefusedWithItsBatch(t *testing.T) {
+	r := embedded(t)
+	bad := fragments("b=<![CDATA[")[0]
+	bad.MediaType = "application/xml"
+	expectText(t, r.Check(bad), "cut off")
+	_, err := r.writer.Append(t.Context(), append(fragments("a=1"), bad))
+	expectText(t, err, "fragment 2 of 2")
+	r.expect("")
+}
+
+func TestAFragmentThatWasReadIsComparedByItsBodyInAnyLog(t *testing.T) {
+	r := embedded(t)
+	r.append("a=1")
+	for _, to := range []*rig{r, openNamed(t, r.conn, "copy")} {
+		r.append("a=1")
+		f := r.read(bridge.Position{})[0]
+		var logged []int
+		for _, body := range []string{"1", "1", "2", "2"} {
+			f.Body = []byte(body)
+			count, err := to.writer.Append(t.Context(), []*bridge.Fragment{f})
+			sdtest.Must(t, err)
+			logged = append(logged, count)
+		}
+		if to == r {
+			sdtest.Expect(t, "the changes to its own log", logged, []int{0, 0, 1, 0})
+		} else {
+			sdtest.Expect(t, "the changes to another", logged, []int{1, 0, 1, 0})
+		}
+		to.expect("a=2")
+	}
+}
+
+func TestAFragmentWithoutItsBodyIsNotTakenForAnEmptyOne(t *testing.T) {
+	r := embedded(t)
+	r.append("a=1")
+	f, err := r.Headers(bridge.Position{}).Next(t.Context(), 0)
+	sdtest.Must(t, err)
+	f.Identifiers = slices.Concat(f.Identifiers, []bridge.Identifier{{IRI: "b"}})
+	_, err = r.writer.Append(t.Context(), []*bridge.Fragment{f})
+	expectText(t, err, "no body")
+	r.expect("a=1")
+}
+
+func TestIfPresentConcernsOnlyADeletion(t *testing.T) {
+	r := embedded(t)
+	all := fragments("a=1")
+	all[0].IfPresent = true
+	_, err := r.writer.Append(t.Context(), all)
+	sdtest.Must(t, err)
+	r.expect("a=1")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"regexp"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -18,7 +19,7 @@ import (
 // Copy is one message of a log, as a backup holds it.
 type Copy struct {
 	Sequence uint64
-	Header   string
+	Header   string // to be kept as it is; its form may differ between releases
 	Body     []byte
 }
 
@@ -54,9 +55,9 @@ func (l *Log) Backup(ctx context.Context) iter.Seq2[Copy, error] {
 	}
 }
 
-// LogBackup is what RestoreLog must know beside the copies.
+// LogBackup is what RestoreLog must know beside the copies. All but History are required.
 type LogBackup struct {
-	Collection, ID string
+	Collection, ID string        // of the log that was backed up
 	Taken          time.Time     // when the backup began
 	End            uint64        // the sequence of the last copy
 	History        time.Duration // as for SetHistory
@@ -75,11 +76,15 @@ func (c *Conn) HasLog(ctx context.Context, collection string) (bool, error) {
 }
 
 // RestoreLog makes a log from a backup. Every position keeps its meaning, and the log holds its
-// states back until Release is called. Nothing else may use it meanwhile. After an error, remove it.
+// states back until Release is called. Nothing else may use it meanwhile. It refuses a collection
+// that has a log, and an ID that any log has. After another error, remove what it has made.
 //
 // NATS cannot be told to leave a gap, so the copies follow the old log's end, as in a migration.
 func (c *Conn) RestoreLog(ctx context.Context, from LogBackup, copies iter.Seq2[Copy, error]) error {
 	token, err := subject.Token(from.Collection)
+	if err == nil {
+		err = c.checkRestorable(ctx, from)
+	}
 	if err != nil {
 		return err
 	}
@@ -111,12 +116,38 @@ func (c *Conn) RestoreLog(ctx context.Context, from LogBackup, copies iter.Seq2[
 	})
 }
 
+var logID = regexp.MustCompile(`^[a-z0-9]+$`)
+
+// checkRestorable keeps a restore away from the logs that exist. Two with one identity would be
+// taken for the same.
+func (c *Conn) checkRestorable(ctx context.Context, from LogBackup) error {
+	if !logID.MatchString(from.ID) || from.Taken.IsZero() {
+		return fmt.Errorf("the backup of %s needs the ID of its log, and the time when it was Taken", from.Collection)
+	}
+	found, err := c.HasLog(ctx, from.Collection)
+	if found {
+		return fmt.Errorf("%s has a log already, which is left as it is", from.Collection)
+	} else if err != nil {
+		return err
+	}
+	stream, err := c.JetStream().StreamNameBySubject(ctx, subjectsOf("*", from.ID)[0])
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	} else if err != nil {
+		return c.Explain(err)
+	}
+	return fmt.Errorf("stream %s is the log that was backed up, so restore %s to another store", stream, from.Collection)
+}
+
 // restoration gives each copy its new sequence and totals.
 type restoration struct {
 	batch  *batch
 	index  *index
 	copied *roaring64.Bitmap // the old sequences
 	start  uint64
+
+	last   uint64 // the old sequence of the last copy
+	stated totals // in that copy
 }
 
 func (r *restoration) add(ctx context.Context, c Copy) error {
@@ -124,7 +155,9 @@ func (r *restoration) add(ctx context.Context, c Copy) error {
 	old, err := parseMeta(c.Header)
 	if err != nil {
 		return fmt.Errorf("message %d of log %s: %w", c.Sequence, b.log.name, err)
-	} else if old.Fragment == nil {
+	}
+	r.last, r.stated = c.Sequence, old.Totals
+	if old.Fragment == nil {
 		b.marks = *old.Marks
 		return nil
 	}
@@ -156,6 +189,9 @@ func (r *restoration) finish(ctx context.Context, taken time.Time) error {
 	b.index, b.marks.Migrated = r.index, Position{Log: b.log.id, Sequence: r.start}
 	b.moveHorizon(b.marks.Horizon)
 	b.index = nil
+	if r.last != r.start || b.totals.Count != r.stated.Count {
+		return fmt.Errorf("the backup of %s is not whole: it has %d of %d states, and ends at %d of %d", b.log.name, b.totals.Count, r.stated.Count, r.last, r.start)
+	}
 	if taken.After(b.end.Logged) { // the old machine's clock may be ahead
 		b.end.Logged = taken
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/sdgate/sdgate/internal/sdtest"
 )
 
-// restored backs the log up, calling meanwhile after the first copy, and restores that to a new server.
-func (r *rig) restored(meanwhile func()) *rig {
+// backUp calls meanwhile, unless it is nil, after the first copy.
+func (r *rig) backUp(meanwhile func()) (from bridge.LogBackup, copies []bridge.Copy) {
 	r.t.Helper()
-	from, copies := bridge.LogBackup{Collection: r.name, ID: r.ID(), Taken: time.Now(), History: time.Hour}, []bridge.Copy{}
+	from = bridge.LogBackup{Collection: r.name, ID: r.ID(), Taken: time.Now(), History: time.Hour}
 	for c, err := range r.Backup(r.t.Context()) {
 		sdtest.Must(r.t, err)
 		if len(copies) == 0 && meanwhile != nil {
@@ -20,12 +20,22 @@ func (r *rig) restored(meanwhile func()) *rig {
 		}
 		copies, from.End = append(copies, c), c.Sequence
 	}
-	var each iter.Seq2[bridge.Copy, error] = func(yield func(bridge.Copy, error) bool) {
+	return from, copies
+}
+
+func each(copies []bridge.Copy) iter.Seq2[bridge.Copy, error] {
+	return func(yield func(bridge.Copy, error) bool) {
 		for i := 0; i < len(copies) && yield(copies[i], nil); i++ {
 		}
 	}
+}
+
+// restored backs the log up, and restores that to a new server.
+func (r *rig) restored(meanwhile func()) *rig {
+	r.t.Helper()
+	from, copies := r.backUp(meanwhile)
 	conn, _ := sdtest.Connect(r.t, bridge.Options{URL: sdtest.StartNATS(r.t).URL})
-	sdtest.Must(r.t, conn.RestoreLog(r.t.Context(), from, each))
+	sdtest.Must(r.t, conn.RestoreLog(r.t.Context(), from, each(copies)))
 	return openNamed(r.t, conn, r.name)
 }
 
@@ -83,4 +93,45 @@ func TestARestoredLogKeepsPositionsHistoryAndMarks(t *testing.T) {
 	again = r.restored(func() { r.append("a=4"); later = r.writer.End() })
 	expectError(t, again.Verify(t.Context(), later), bridge.ErrLost)
 	sdtest.Expect(t, "the changes that an equal state makes", []int{again.append("a=3"), again.append("a=3")}, []int{1, 0})
+}
+
+func TestARestoreLeavesEveryLogAloneThatExists(t *testing.T) {
+	r := embedded(t)
+	r.append("a=1 b=1")
+	from, copies := r.backUp(nil)
+	other := openNamed(t, r.conn, "other")
+	other.append("c=1 d=1")
+	for collection, want := range map[string]string{"other": "has a log already", "new": "to another store"} {
+		from.Collection = collection
+		expectText(t, r.conn.RestoreLog(t.Context(), from, each(copies)), want)
+	}
+	r.expect("a=1 b=1")
+	other.expect("c=1 d=1")
+}
+
+func TestABackupThatLacksSomethingIsNotRestored(t *testing.T) {
+	r := embedded(t)
+	r.append("a=1 b=1 c=1")
+	whole, copies := r.backUp(nil)
+	conn, _ := sdtest.Embedded(t)
+	for name, c := range map[string]struct {
+		edit   func(*bridge.LogBackup)
+		copies []bridge.Copy
+		want   string
+	}{
+		"its end":    {func(*bridge.LogBackup) {}, copies[:2], "ends at 2 of 3"},
+		"its start":  {func(*bridge.LogBackup) {}, copies[1:], "2 of 3 states"},
+		"everything": {func(*bridge.LogBackup) {}, nil, "not whole"},
+		"End":        {func(b *bridge.LogBackup) { b.End = 0 }, copies, "not whole"},
+		"Taken":      {func(b *bridge.LogBackup) { b.Taken = time.Time{} }, copies, "Taken"},
+		"an ID":      {func(b *bridge.LogBackup) { b.ID = ">" }, copies, "the ID"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			from := whole
+			c.edit(&from)
+			expectText(t, conn.RestoreLog(t.Context(), from, each(c.copies)), c.want)
+			_, err := conn.RemoveLog(t.Context(), from.Collection)
+			sdtest.Must(t, err)
+		})
+	}
 }

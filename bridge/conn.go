@@ -235,7 +235,8 @@ func (c *Conn) epoch() uint64 {
 	return client.number<<32 + client.Conn().Stats().Reconnects
 }
 
-// Subscribe subscribes to a plain NATS subject, on this client and any that replaces it.
+// Subscribe subscribes to a plain NATS subject, on this client and any that replaces it. The subject
+// must be valid, and may have wildcards.
 func (c *Conn) Subscribe(subject string, handle nats.MsgHandler) (unsubscribe func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

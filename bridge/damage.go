@@ -135,7 +135,7 @@ func (b *batch) addDamage(loss string, lost time.Time) {
 // Require is Verify for a position that the log is known to have had, such as a stored checkpoint.
 // If that is lost, the log records the damage, so that its origin comes to know.
 func (l *Log) Require(ctx context.Context, p Position) error {
-	if err := l.Verify(ctx, p); !errors.Is(err, ErrLost) || p.Log != l.id {
+	if err := l.Verify(ctx, p); !errors.Is(err, ErrLost) || p.Log != l.id || p.Logged.IsZero() {
 		return err
 	}
 	err := l.appendControl(ctx, func(b *batch) error {

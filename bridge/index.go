@@ -101,7 +101,7 @@ func claims(f *Fragment, key Key) []Key {
 // isChange reports whether logging f in place of some entries could tell a subscriber anything.
 // What is older than the last damage or restore may be older than what subscribers hold, so it equals nothing.
 func (x *index) isChange(f *Fragment, key Key, replaced []entry) bool {
-	if f.IfPresent && !slices.ContainsFunc(replaced, func(e entry) bool { return !e.has(isDeleted) }) {
+	if f.Deleted && f.IfPresent && !slices.ContainsFunc(replaced, func(e entry) bool { return !e.has(isDeleted) }) {
 		return false
 	}
 	if len(replaced) != 1 {

@@ -84,7 +84,8 @@ func (c *Conn) logConfig(collection, token, id string) jetstream.StreamConfig {
 	}
 }
 
-// Log opens a collection's log, and creates it if it is missing.
+// Log opens a collection's log, and creates it if it is missing. Here and in package state, a name
+// should have only ASCII letters, digits, and . _ -. An equals sign stands for a full stop.
 func (c *Conn) Log(ctx context.Context, collection string) (*Log, error) {
 	token, err := subject.Token(collection)
 	if err != nil {

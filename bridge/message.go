@@ -3,7 +3,6 @@ package bridge
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -158,21 +157,6 @@ func (l *Log) decode(subject string, header nats.Header, body []byte, sequence u
 // MaxBody returns a size that no fragment's body can exceed.
 func (l *Log) MaxBody() int64 { return l.conn.nc().MaxPayload() }
 
-// Check returns an error that names the limit if the fragment cannot be logged.
-func (l *Log) Check(f *Fragment) error {
-	if err := checkIdentifiers(f.Identifiers); err != nil {
-		return err
-	}
-	own, all := headerSizes(f)
-	switch size := int64(all + len(f.Body)); {
-	case own > maxMeta:
-		return fmt.Errorf("the identifiers take %d bytes, over the limit of %d", own, maxMeta)
-	case size > l.MaxBody():
-		return fmt.Errorf("the fragment takes %d bytes with its headers, over the NATS max_payload of %d", size, l.MaxBody())
-	}
-	return nil
-}
-
 // headerSizes returns that of sdgate's own header and that of all, with no former identifier.
 func headerSizes(f *Fragment) (own, all int) {
 	bare := *f
@@ -204,14 +188,4 @@ func (l *Log) fitFormer(f *Fragment, former []fragment.Former) []fragment.Former
 		}
 	}
 	return former
-}
-
-func checkIdentifiers(ids []Identifier) error {
-	if len(ids) > maxIdentifiers {
-		return fmt.Errorf("the fragment has %d identifiers, over the limit of %d", len(ids), maxIdentifiers)
-	}
-	if len(ids) == 0 || slices.ContainsFunc(ids, func(id Identifier) bool { return id.IRI == "" }) {
-		return errors.New("the fragment has no identifier, or an empty one")
-	}
-	return nil
 }

@@ -159,3 +159,19 @@ func TestForeignAndNewerMessagesAreRefused(t *testing.T) {
 		expectText(t, err, want)
 	}
 }
+
+func TestAPositionWithoutATimeRecordsNoDamage(t *testing.T) {
+	r := embedded(t)
+	r.append("a=1 b=1")
+	expectError(t, r.Require(t.Context(), bridge.Position{Log: r.ID(), Sequence: 1}), bridge.ErrLost)
+	sdtest.Expect(t, "the gaps", r.gaps(), bridge.Gaps{})
+}
+
+func TestARemovedLogHoldsNothing(t *testing.T) {
+	r := embedded(t)
+	r.append("a=1")
+	_, err := r.conn.RemoveLog(t.Context(), r.name)
+	sdtest.Must(t, err)
+	_, err = r.Holds(t.Context(), bridge.Identifier{IRI: "a"})
+	expectError(t, err, bridge.ErrLost)
+}

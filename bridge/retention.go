@@ -69,7 +69,8 @@ func (l *Log) outOfHistory(ctx context.Context, x *index, dead *roaring64.Bitmap
 }
 
 // ExpireDeletions lets the deletions up to a position leave the log. Gaps then gives the last of
-// them as the horizon. Whoever had not read as far will never learn of them.
+// them as the horizon. Whoever had not read as far will never learn of them. A position in another
+// log expires nothing.
 func (l *Log) ExpireDeletions(ctx context.Context, through Position) error {
 	if through.Log != l.id {
 		return nil

@@ -90,6 +90,9 @@ func (l *Log) Knows(ctx context.Context, id Identifier) (known bool, err error) 
 
 // lookUp looks at the index, and asks the leader only if that is not current.
 func (l *Log) lookUp(ctx context.Context, look func(*index)) error {
+	if err := context.Cause(l.ctx); err != nil {
+		return err
+	}
 	_, _, err := l.pick(ctx, locked(l, func() *index { return l.index }), func(x *index) uint64 { look(x); return 0 })
 	return err
 }

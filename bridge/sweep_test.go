@@ -69,6 +69,7 @@ func TestAPlainConsumerGetsTheFragmentsAndNothingElse(t *testing.T) {
 	sdtest.Must(t, r.writer.Fence(t.Context()))
 	all := fragments("urn:a+urn:b=1 urn:c=")
 	all[0].MediaType, all[1].MediaType, all[1].Identifiers[0].IRI = "text/csv", "text/turtle", "urn:c d\r\n"
+	all[1].Origin = bridge.FromFeed // or it would be refused
 	_, err := r.writer.Append(t.Context(), all)
 	sdtest.Must(t, err)
 	sdtest.Must(t, r.writer.MarkLoaded(t.Context()))

@@ -1,12 +1,10 @@
 package bridge
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/sdgate/sdgate/fragment"
+	"slices"
 )
 
 // ErrConflict means that someone else has written to a log, or a record, since it was read.
@@ -136,11 +134,14 @@ func (w *Writer) write(ctx context.Context, fill func(*batch) error) (int, error
 }
 
 // Append logs, in order, the fragments that differ from what the log holds, and returns
-// their number once they are on disk. If one has no identifier, none is logged. After any
-// other error some may have been, so use Log.Check on a fragment that may be too large.
+// their number once they are on disk. It does not change them. If one is not as fragment.Fragment
+// requires, none is logged. After any other error some may have been, so use Log.Check on a
+// fragment that may be too large.
 func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended int, err error) {
+	fragments = slices.Clone(fragments)
 	for i, f := range fragments {
-		if err := checkIdentifiers(f.Identifiers); err != nil {
+		fragments[i], err = prepare(f)
+		if err != nil {
 			return 0, fmt.Errorf("fragment %d of %d: %w", i+1, len(fragments), err)
 		}
 	}
@@ -160,8 +161,7 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 // fill returns the fragments that must wait for the next batch.
 func (w *Writer) fill(ctx context.Context, b *batch, fragments []*Fragment) ([]*Fragment, error) {
 	for i, f := range fragments {
-		f, err := w.withDigest(ctx, f)
-		if err != nil {
+		if err := w.log.keepDigest(ctx, f); err != nil {
 			return nil, err
 		}
 		if taken, err := b.offer(ctx, f); !taken {
@@ -169,25 +169,6 @@ func (w *Writer) fill(ctx context.Context, b *batch, fragments []*Fragment) ([]*
 		}
 	}
 	return nil, nil
-}
-
-// withDigest gives a digest to a fragment that has none, or that was read from this log and
-// edited. It returns a copy then, since the caller may edit and append the same one again.
-func (w *Writer) withDigest(ctx context.Context, f *Fragment) (*Fragment, error) {
-	missing := f.Digest == Key{}
-	if !missing && f.Position.Log == w.log.id && f.Body != nil {
-		stored, err := w.log.Get(ctx, f.Key())
-		if err != nil {
-			return nil, err
-		}
-		missing = stored == nil || stored.MediaType != f.MediaType || !bytes.Equal(stored.Body, f.Body)
-	}
-	if !missing || f.Deleted {
-		return f, nil
-	}
-	digested := *f
-	digested.Digest = fragment.DigestOf(f.MediaType, f.Body)
-	return &digested, nil
 }
 
 // Settle makes sure that no earlier write, of any replica, can land after it. Call it before you

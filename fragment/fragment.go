@@ -16,10 +16,14 @@ const (
 
 // Fragment is the state of one resource, ready to be sent on. One that you make needs
 // Identifiers, and either Deleted or a MediaType and a Body.
+//
+// A log checks it, and refuses what would reach a subscriber as something else. It skips the check
+// of a new fragment that has an Origin and, unless it is a deletion, a Digest. So leave those to a
+// program that has parsed the Body.
 type Fragment struct {
 	Identifiers []Identifier
 	Deleted     bool
-	MediaType   string
+	MediaType   string    // in SDShare, text/plain is N-Triples
 	Prefix      string    // the source's ServerSrcLocatorPrefix
 	Updated     time.Time // by the source's clock
 	Origin      Origin
@@ -33,10 +37,12 @@ type Fragment struct {
 	InSnapshot bool
 
 	// Digest is a hash of what Body means. Fragments with the same identifiers and
-	// digest are equal. If it is zero, the log uses DigestOf; so clear it when you edit Body.
+	// digest are equal. The log uses DigestOf if it is zero, or if the fragment was read from a log
+	// and so may have been edited.
 	Digest Key
 
-	// Body is UTF-8 for XML and text. XML is one element that can stand inside any other.
+	// Body is UTF-8 for text, and well-formed for XML. The log keeps XML as one element that can
+	// stand inside any other, so it drops a declaration and may add xmlns="".
 	Body []byte
 
 	// IfPresent marks a deletion that is logged only if it replaces a live fragment.
@@ -61,7 +67,8 @@ func DigestOf(mediaType string, body []byte) Key {
 	return hash(append([]byte(mediaType+"\n"), body...))
 }
 
-// Position is a place in a log. The zero Position is the beginning of every log.
+// Position is a place in a log. The zero Position is the beginning of every log. Take any other
+// from the log, since one with a wrong time counts as lost.
 type Position struct {
 	Log      string `json:"log,omitempty"` // a log that is made again has a new identity
 	Sequence uint64 `json:"sequence,omitempty"`

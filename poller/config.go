@@ -56,7 +56,7 @@ func (c *Config) complete() error {
 	c.MaxXMLDepth = cmp.Or(max(c.MaxXMLDepth, 0), strictxml.DefaultMaxDepth)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 
-	_, badName := subject.Token(c.Collection)
+	_, badName := subject.Key(c.Collection)
 	own, badURL := httpclient.New(httpclient.Settings{URL: c.URL}, c.Concurrency+1, nil)
 	if err := cmp.Or(badName, badURL); err != nil {
 		return err

@@ -47,7 +47,8 @@ func New(cfg Config, conn *bridge.Conn, store *state.Store) *Poller {
 func (p *Poller) Run(ctx context.Context) error { return p.loop.Run(ctx) }
 
 // Poll does one round, and returns how long to pause before the next, also after an error.
-// The one error that ends a poller is state.ErrTakenOver.
+// Stop calling it after state.ErrTakenOver. A bad Config fails every round, so prefer Run, which
+// ends for both.
 //
 // A slow fetch may outlast the round, so give every call the same context.
 func (p *Poller) Poll(ctx context.Context) (pause time.Duration, err error) { return p.loop.Step(ctx) }

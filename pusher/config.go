@@ -12,6 +12,7 @@ import (
 	"github.com/sdgate/sdgate/internal/httpclient"
 	"github.com/sdgate/sdgate/internal/jsonld"
 	"github.com/sdgate/sdgate/internal/rdf"
+	"github.com/sdgate/sdgate/internal/signing"
 	"github.com/sdgate/sdgate/internal/sparql"
 	"github.com/sdgate/sdgate/internal/subject"
 )
@@ -44,7 +45,7 @@ type Config struct {
 	Wait                 time.Duration
 
 	// Pace, if set, is called before each request, and returns when that may be made. The batch fills
-	// meanwhile. done is called after the request, or if none is made after all.
+	// meanwhile. done, unless it is nil, is called after the request, or if none is made after all.
 	Pace func(context.Context) (done func(), err error)
 
 	StartNow  bool // a new checkpoint starts at the log's end
@@ -72,10 +73,11 @@ func (c *Config) complete() error {
 	c.MaxBytes = cmp.Or(max(c.MaxBytes, 0), 1_000_000)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 
-	_, badName := subject.Token(c.Subscriber, c.Collection)
+	_, badName := subject.Key(append([]string{c.Subscriber, c.Collection}, c.SharesGraphWith...)...)
 	own, badURL := httpclient.New(httpclient.Settings{URL: c.URL}, 1, nil)
 	_, badContext := jsonld.ParseContext(c.Context)
-	switch err := cmp.Or(badName, badURL, badContext); {
+	_, badKey := signing.Parse(c.SigningKeys)
+	switch err := cmp.Or(badName, badURL, badContext, badKey); {
 	case err != nil:
 		return err
 	case formats[c.Format] == nil:

@@ -17,7 +17,7 @@ const (
 	Atom     Format = "atom"     // SDShare push
 	Resource Format = "resource" // one resource a request, as N-Triples
 	SPARQL   Format = "sparql"   // SPARQL 1.1 Update
-	JSON     Format = "json"     // a list of changes, in JSON-LD
+	JSON     Format = "json"     // a list of changes, with their RDF as JSON-LD
 )
 
 // A format turns a batch into a request. Batching, checkpoints and failures are the same for all.

@@ -37,6 +37,9 @@ func (s *session) awaitRate(ctx context.Context) (done func(), isTurn bool, err 
 		}
 		return func() {}, false, err
 	}
+	if done == nil {
+		done = func() {}
+	}
 	// The wait may have been long.
 	err = s.checkpoint.refresh(ctx)
 	return done, err == nil, err

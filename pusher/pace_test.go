@@ -37,3 +37,10 @@ func TestStopDoesNotWaitForATurn(t *testing.T) {
 	r.expectSent()
 	r.expectCheckpoint(0)
 }
+
+func TestAPaceNeedNotHearOfTheEnd(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.Pace = func(context.Context) (func(), error) { return nil, nil } })
+	r.put("a=1")
+	r.catchUp()
+	r.expectSent("a=1")
+}

@@ -64,7 +64,8 @@ func (p *Pusher) Stop() {
 
 // Push does one round, which makes at most one request, and returns how long to pause
 // before the next, also after an error. A failed request is returned by every round until
-// one is accepted or nothing waits. The one error that ends a pusher is state.ErrTakenOver.
+// one is accepted or nothing waits. Stop calling it after state.ErrTakenOver. A bad Config fails
+// every round, so prefer Run, which ends for both.
 func (p *Pusher) Push(ctx context.Context) (pause time.Duration, err error) { return p.loop.Step(ctx) }
 
 // Close frees what the pusher holds on the server. Pushing again starts from the stored

@@ -13,6 +13,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/signing"
 )
 
 // signAndCompress returns a request's headers and its body as they are sent.
@@ -50,13 +51,13 @@ func (s sender) messageID(entries []*entry) string {
 // sign follows Standard Webhooks. There is a signature for each key, so that the subscriber
 // may change its key at any time while both are configured.
 func sign(header http.Header, id string, body []byte, keys []string) error {
+	signers, err := signing.Parse(keys)
+	if err != nil {
+		return err
+	}
 	now := time.Now()
 	var signatures []string
-	for _, key := range keys {
-		signer, err := webhooks.NewWebhook(key)
-		if err != nil {
-			return err
-		}
+	for _, signer := range signers {
 		signature, err := signer.Sign(id, now, body)
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ func (s *Store) Backup(ctx context.Context) (Backup, error) {
 	return backup, err
 }
 
-// Collections returns those that have a cursor, sorted.
+// Collections returns those that have a cursor, sorted. A log that only Append has filled has none.
 func (b Backup) Collections() (names []string) {
 	for _, key := range slices.Sorted(maps.Keys(b)) {
 		if token, ok := strings.CutPrefix(key, "cursor."); ok {
@@ -70,6 +70,9 @@ func (s *Store) Restoring(ctx context.Context) (collections []string, unfinished
 // BeginRestore returns ErrNotEmpty unless the store is empty, or holds only an unfinished restore, whose records
 // it removes.
 func (s *Store) BeginRestore(ctx context.Context, collections []string) error {
+	if _, err := subject.Token(collections...); err != nil {
+		return err
+	}
 	r := &restoring{}
 	if err := s.get(ctx, restorePath, r); err != nil {
 		return err
@@ -93,8 +96,14 @@ func (s *Store) BeginRestore(ctx context.Context, collections []string) error {
 	return s.update(ctx, restorePath, r)
 }
 
-// FinishRestore stores the records, once the logs are in place.
+// FinishRestore stores the records, after BeginRestore and once the logs are in place.
 func (s *Store) FinishRestore(ctx context.Context, b Backup) error {
+	r := &restoring{}
+	if err := s.get(ctx, restorePath, r); err != nil {
+		return err
+	} else if !r.Begun {
+		return errors.New("no restore has begun, so the store may be in use")
+	}
 	_, h, err := s.locate(ctx, restorePath)
 	if err != nil {
 		return err
@@ -103,10 +112,6 @@ func (s *Store) FinishRestore(ctx context.Context, b Backup) error {
 		if _, err := h.kv.Put(ctx, key, value); err != nil {
 			return fmt.Errorf("store %s: %w", key, s.conn.Explain(err))
 		}
-	}
-	r := &restoring{}
-	if err := s.get(ctx, restorePath, r); err != nil {
-		return err
 	}
 	return s.remove(ctx, restorePath, r)
 }

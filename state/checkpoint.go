@@ -77,7 +77,7 @@ func (s *Store) SaveCheckpoint(ctx context.Context, subscriber, collection strin
 }
 
 // EditCheckpoint stores what edit makes of a checkpoint, if it reports a change. Anyone may do so.
-// It calls edit again for as long as the owner writes first.
+// It calls edit again for as long as the owner writes first, and never if there is no owner yet.
 func (s *Store) EditCheckpoint(ctx context.Context, subscriber, collection string, edit func(*Checkpoint) (changed bool)) error {
 	for {
 		c, err := s.Checkpoint(ctx, subscriber, collection)
@@ -91,7 +91,11 @@ func (s *Store) EditCheckpoint(ctx context.Context, subscriber, collection strin
 }
 
 // Rewind asks a checkpoint's owner to send everything after a position again. Anyone may ask.
+// A position with no time stands for the beginning. It does nothing if no pusher has ever run.
 func (s *Store) Rewind(ctx context.Context, subscriber, collection string, to bridge.Position) error {
+	if to.Logged.IsZero() {
+		to.Sequence = 0
+	}
 	return s.EditCheckpoint(ctx, subscriber, collection, func(c *Checkpoint) bool {
 		switch {
 		case c.Rewind == nil:
@@ -146,7 +150,7 @@ func (s *Store) SaveGivenUp(ctx context.Context, subscriber, collection string, 
 	return s.put(ctx, path{"givenup", subscriber, collection, p.Key.String()}, &p)
 }
 
-// RemoveGivenUp deletes such a record.
+// RemoveGivenUp deletes a record that GivenUp has returned.
 func (s *Store) RemoveGivenUp(ctx context.Context, subscriber, collection string, p *Parked) error {
 	return s.remove(ctx, path{"givenup", subscriber, collection, p.Key.String()}, p)
 }

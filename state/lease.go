@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -68,9 +69,9 @@ type Share struct {
 }
 
 // Leases returns the leases of a replica, whose name must be new. If alone is set, no
-// other replica can be using the store, and their leases are void at once.
+// other replica can be using the store, and their leases are void at once. A ttl of zero means 20 s.
 func (s *Store) Leases(replica string, ttl time.Duration, alone bool) *Leases {
-	return &Leases{store: s, replica: replica, ttl: ttl, alone: alone, watched: map[string]sighting{}}
+	return &Leases{store: s, replica: replica, ttl: cmp.Or(max(ttl, 0), 20*time.Second), alone: alone, watched: map[string]sighting{}}
 }
 
 // SetGroups names a group for some jobs. The jobs of a group never run on two replicas at once.

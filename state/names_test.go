@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sdgate/sdgate/bridge"
@@ -20,9 +21,9 @@ func TestANameIsNeverAPattern(t *testing.T) {
 		_, errParked := store.Parked(ctx, name, "things")
 		_, errLog := conn.Log(ctx, name)
 		_, errRemove := conn.RemoveLog(ctx, name)
-		for i, err := range []error{errSubscriber, errCollection, errParked, errLog, errRemove} {
-			if err == nil {
-				t.Errorf("call %d took the name %q", i+1, name)
+		for i, err := range []error{errSubscriber, errCollection, errParked, errLog, errRemove, store.BeginRestore(ctx, []string{name})} {
+			if err == nil || !strings.Contains(err.Error(), "is not a name") {
+				t.Errorf("call %d with the name %q: %v", i+1, name, err)
 			}
 		}
 	}

@@ -49,7 +49,7 @@ func Open(ctx context.Context, conn *bridge.Conn) (*Store, error) {
 
 // locate returns the key of a path, and the bucket as the connection's present client has it.
 func (s *Store) locate(ctx context.Context, p path) (key string, h *handles, err error) {
-	key, err = subject.Token(p...)
+	key, err = subject.Key(p...)
 	h, js := s.handles.Load(), s.conn.JetStream()
 	if err != nil || h != nil && h.js == js {
 		return key, h, err
@@ -139,6 +139,8 @@ func (s *Store) write(ctx context.Context, p path, r record, publish func(kv jet
 	value, err := json.Marshal(r)
 	if err != nil {
 		return err
+	} else if string(value) == "null" {
+		return fmt.Errorf("store %s: the record is nil", key)
 	}
 	revision, err := publish(h.kv, key, value)
 	if err != nil {

@@ -129,3 +129,32 @@ func TestDefinitionsOutlastARestart(t *testing.T) {
 		t.Errorf("got %s (%v)", got.Entries, err)
 	}
 }
+
+func TestACarelessCallLeavesTheRecordsAsTheyAre(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	_, store := sdtest.Embedded(t)
+	sdtest.Must(t, store.SaveDefinitions(ctx, &state.Definitions{Entries: []byte(`"kept"`)}))
+	for call, err := range map[string]error{
+		"saving nil":                      store.SaveDefinitions(ctx, nil),
+		"finishing a restore never begun": store.FinishRestore(ctx, state.Backup{"definitions": []byte(`{"entries":"old"}`)}),
+	} {
+		if err == nil {
+			t.Errorf("%s gave no error", call)
+		}
+	}
+	d, err := store.Definitions(ctx)
+	sdtest.Must(t, err)
+	sdtest.Expect(t, "the definitions", string(d.Entries), `"kept"`)
+}
+
+func TestARewindToAPositionWithoutATimeIsToTheBeginning(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	_, store := sdtest.Embedded(t)
+	sdtest.Must(t, store.SaveCheckpoint(ctx, "search", "things", &state.Checkpoint{Owner: "pusher"}))
+	sdtest.Must(t, store.Rewind(ctx, "search", "things", bridge.Position{Log: "log", Sequence: 2}))
+	c, err := store.Checkpoint(ctx, "search", "things")
+	sdtest.Must(t, err)
+	sdtest.Expect(t, "the request", c.Rewind, &bridge.Position{Log: "log"})
+}

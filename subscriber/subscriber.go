@@ -17,6 +17,7 @@ import (
 
 	"github.com/sdgate/sdgate/fragment"
 	"github.com/sdgate/sdgate/internal/sdshare"
+	"github.com/sdgate/sdgate/internal/signing"
 	"github.com/sdgate/sdgate/internal/strictxml"
 )
 
@@ -25,8 +26,8 @@ type Change struct {
 	ID       string // the same if it is sent again, which is no reason to skip it
 	Resource string // the first of the Identifiers; only a topic may have more
 
-	Identifiers []fragment.Identifier
-	Former      []fragment.Former // if it may be held under these, which it no longer has
+	Identifiers []fragment.Identifier // one of kind Resource comes as a SubjectIdentifier, with the same Key
+	Former      []fragment.Former     // if it may be held under these, which it no longer has
 	Deleted     bool
 	MediaType   string
 	Body        []byte
@@ -72,27 +73,22 @@ func NewHandler(cfg Config) (http.Handler, error) {
 		return nil, errors.New("a subscriber needs an Apply function")
 	}
 	cfg.MaxBytes = cmp.Or(max(cfg.MaxBytes, 0), 64<<20)
-	h := &handler{Config: cfg}
-	for i, key := range cfg.SigningKeys {
-		key = strings.TrimPrefix(strings.TrimSpace(key), "whsec_")
-		verifier, err := webhooks.NewWebhook(key)
-		if err != nil { // also if it is empty
-			return nil, fmt.Errorf("signing key %d is not whsec_ and Base64", i+1)
-		}
-		h.verifiers = append(h.verifiers, verifier)
+	verifiers, err := signing.Parse(cfg.SigningKeys)
+	if err != nil {
+		return nil, err
 	}
-	return h, nil
+	return &handler{cfg, verifiers}, nil
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	changes, status, err := h.read(w, r)
-	if err == nil && len(changes) > 0 {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		status, err = http.StatusRequestEntityTooLarge, fmt.Errorf("the request is over the limit of %d bytes", h.MaxBytes)
+	} else if err == nil && len(changes) > 0 {
 		status, err = http.StatusServiceUnavailable, h.Apply(r.Context(), changes)
 	}
 	if rejected, ok := errors.AsType[*rejection](err); ok && rejected.id != "" {
 		sdshare.RefuseEntry(w, rejected.id, err.Error())
-	} else if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		http.Error(w, fmt.Sprintf("the request is over the limit of %d bytes", h.MaxBytes), http.StatusRequestEntityTooLarge)
 	} else if err != nil {
 		http.Error(w, err.Error(), status)
 	}

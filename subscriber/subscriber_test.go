@@ -67,7 +67,7 @@ func TestARejectedChangeIsParkedAndAFailedBatchComesAgain(t *testing.T) {
 		}
 		return nil
 	}
-	p := deliver(t, pusher.Config{Gzip: true, SigningKeys: []string{key}}, subscriber.Config{Apply: apply, SigningKeys: []string{otherKey, key + "\n"}})
+	p := deliver(t, pusher.Config{Gzip: true, SigningKeys: []string{key + " "}}, subscriber.Config{Apply: apply, SigningKeys: []string{otherKey, key + "\n"}})
 	sdtest.Eventually(t, "a parked resource", func() bool { return p.Status(t.Context()).ParkedCount == 1 })
 
 	mu.Lock()
@@ -119,5 +119,15 @@ func TestAKeyThatIsEmptyOrMalformedIsRefused(t *testing.T) {
 		if _, err := subscriber.NewHandler(cfg); err == nil {
 			t.Errorf("%q was taken", bad)
 		}
+	}
+}
+
+func TestAnyErrorOfApplyMeansTryLater(t *testing.T) {
+	p := deliver(t, pusher.Config{}, subscriber.Config{Apply: func(context.Context, []subscriber.Change) error {
+		return fmt.Errorf("another service: %w", &http.MaxBytesError{})
+	}})
+	sdtest.Eventually(t, "an answer", func() bool { return p.Status(t.Context()).LastError != "" })
+	if got := p.Status(t.Context()).LastError; !strings.Contains(got, "503") {
+		t.Errorf("the error is %q, want a 503", got)
 	}
 }

@@ -44,7 +44,7 @@ func PushEntry(f *fragment.Fragment) [][]byte {
 	switch {
 	case SyntaxOf(f.MediaType).IsXML():
 		return [][]byte{open(out), f.Body, closeEntry}
-	case strings.HasPrefix(f.MediaType, "text/"):
+	case isText(f.MediaType):
 		out = strictxml.AppendText(slices.Grow(open(out), len(f.Body)), f.Body)
 	default:
 		out = appendElement(out, "summary", f.Identifiers[0].IRI) // Atom asks for one beside Base64

@@ -121,6 +121,9 @@ func essence(mediaType string) string {
 	return strings.ToLower(strings.TrimSpace(name))
 }
 
+// isText reports whether Atom carries a media type as text, unless it is XML.
+func isText(mediaType string) bool { return strings.HasPrefix(essence(mediaType), "text/") }
+
 // Param returns a parameter of a media type, such as its charset, or "".
 func Param(mediaType, name string) string {
 	_, params, _ := mime.ParseMediaType(mediaType) // a malformed type has no parameters
