@@ -70,8 +70,10 @@ func (e *embedded) start() error {
 		StoreDir:   e.opts.Dir,
 		SyncAlways: true,
 		MaxPayload: cmp.Or(max(e.opts.MaxPayload, 0), 8<<20),
-		// Readers share one connection, and a slow one must not have it closed.
+		// A client that is slow must not be closed for it.
 		MaxPending: 1 << 30,
+		// Each page of a log has a client, and by default the last 10,000 would be remembered.
+		MaxClosedClients: 1,
 		// By default it would keep for good to the room that there is at its start.
 		JetStreamMaxStore:  math.MaxInt64 / 2,
 		JetStreamMaxMemory: 1 << 30,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,7 +23,13 @@ type Reader struct {
 
 	// The two pages after this one are read while it is used.
 	page, ahead *page
-	further     <-chan *page
+	further     *furtherPage
+}
+
+// furtherPage is a page that cannot be started until the one before is in.
+type furtherPage struct {
+	started chan *page // nil if there is none
+	dropped atomic.Bool
 }
 
 // Reader returns a reader of what was logged after a position. Close it after use.
@@ -75,7 +82,7 @@ func (r *Reader) Next(ctx context.Context, wait time.Duration) (*Fragment, error
 			if end.Sequence > r.at {
 				r.position, r.at = end, end.Sequence
 			}
-			r.page, r.ahead, r.further = nil, nil, nil
+			r.dropPages()
 			if deadline.IsZero() {
 				deadline = time.Now().Add(wait)
 			}
@@ -144,7 +151,8 @@ func (r *Reader) fromPages(ctx context.Context, sequence uint64) (*message, erro
 		case r.ahead.serves(sequence, r.headersOnly):
 			r.page, r.ahead = r.ahead, nil
 		default:
-			r.page, r.ahead, r.further = l.page(sequence, firstPage, r.headersOnly), nil, nil
+			r.dropPages()
+			r.page = l.page(sequence, firstPage, r.headersOnly)
 		}
 	}
 	select {
@@ -168,18 +176,20 @@ func (r *Reader) fromPages(ctx context.Context, sequence uint64) (*message, erro
 // on while the caller is busy with something else.
 func (r *Reader) readAhead() {
 	if r.further != nil {
-		r.ahead, r.further = <-r.further, nil // it follows r.page, which is in
+		r.ahead, r.further = <-r.further.started, nil // it follows r.page, which is in
 	} else {
 		r.ahead = r.log.pageAfter(r.index, r.page, r.headersOnly)
 	}
 	if r.ahead == nil {
 		return
 	}
-	x, ahead, further := r.index, r.ahead, make(chan *page, 1)
+	x, ahead, further := r.index, r.ahead, &furtherPage{started: make(chan *page, 1)}
 	r.further = further
 	go func() {
 		<-ahead.done
-		further <- r.log.pageAfter(x, ahead, r.headersOnly)
+		if !further.dropped.Load() {
+			further.started <- r.log.pageAfter(x, ahead, r.headersOnly)
+		}
 	}()
 }
 
@@ -196,7 +206,17 @@ func (l *Log) pageAfter(x *index, p *page, headersOnly bool) *page {
 }
 
 // Close frees what the reader has read ahead. It may read again.
-func (r *Reader) Close() { r.index, r.page, r.ahead, r.further = nil, nil, nil, nil }
+func (r *Reader) Close() {
+	r.index = nil
+	r.dropPages()
+}
+
+func (r *Reader) dropPages() {
+	if r.further != nil {
+		r.further.dropped.Store(true)
+	}
+	r.page, r.ahead, r.further = nil, nil, nil
+}
 
 // fragmentOf returns a live message as a caller gets it.
 func (l *Log) fragmentOf(x *index, m *message, withBody bool) *Fragment {
