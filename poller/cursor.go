@@ -7,9 +7,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/fill"
 	"github.com/sdgate/sdgate/internal/source"
-	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
 
@@ -30,25 +29,17 @@ const neverLoaded = "no snapshot has been loaded yet"
 type cursor struct {
 	*state.Cursor
 	cfg   *Config
-	store *state.Store
-	log   *bridge.Log
+	job   *fill.Job
 	saved state.Cursor
 	goal  goal
 	// listed is set once a walk has been made that cannot have missed an entry, or two that may.
 	listed, listedOnce bool
-	loaded             bool // the log is known to have the mark of its first load
+	confirmed          bool // an operator has vouched for the log
 }
 
-// claimCursor reads the cursor, and stores it with its new owner.
-func claimCursor(ctx context.Context, cfg *Config, store *state.Store, log *bridge.Log, sourceID string, claim *worker.Claim) (*cursor, error) {
-	stored, err := store.Cursor(ctx, cfg.Collection)
-	if err != nil {
-		return nil, err
-	}
-	if claim.IsLost(stored.Owner) {
-		return nil, state.ErrTakenOver
-	}
-	c := &cursor{Cursor: stored, cfg: cfg, store: store, log: log}
+// takeCursor fits a job's cursor to the source and the settings, and stores it with its new owner.
+func takeCursor(ctx context.Context, cfg *Config, job *fill.Job, sourceID string) (*cursor, error) {
+	c := &cursor{Cursor: job.Cursor, cfg: cfg, job: job}
 	if err := c.startOverIfForeign(ctx, sourceID); err != nil {
 		return nil, err
 	}
@@ -58,43 +49,32 @@ func claimCursor(ctx context.Context, cfg *Config, store *state.Store, log *brid
 	} else if c.Resync != "" {
 		c.needResync(c.Resync)
 	}
-	c.Owner = claim.Owner
-	if err := c.save(ctx); err != nil {
-		return nil, err
-	}
-	claim.Held = true
-	return c, nil
+	err := job.Take(ctx)
+	c.saved = *c.Cursor
+	return c, err
 }
 
 // startOverIfForeign resets a cursor that belongs to another source or another log, or to a
 // log that has lost something.
 func (c *cursor) startOverIfForeign(ctx context.Context, sourceID string) error {
-	var reason string
-	lost := c.log.Require(ctx, c.Position)
-	gaps, err := c.log.Gaps(ctx)
+	loss, err := fill.FindLoss(ctx, c.job.Log, c.Cursor)
+	reason := loss.Reason()
 	switch {
 	case err != nil:
 		return err
-	case errors.Is(lost, bridge.ErrLost):
-		reason = "the log was recreated or rolled back, and past deletions cannot be rebuilt"
-	case lost != nil:
-		return lost
-	case gaps.Damage.Logged.After(c.Damage):
-		reason = gaps.Loss
+	case reason != "":
+		c.Snapshot = time.Time{} // whichever there is, is better than none
+		c.LastPoll = time.Time{}
 	case c.Source == sourceID:
 		return nil
 	case c.Source != "":
 		reason = "the source has changed"
 	}
-	end, err := c.log.End(ctx)
+	end, err := c.job.Log.End(ctx)
 	if err != nil {
 		return err
 	}
-	if errors.Is(lost, bridge.ErrLost) || gaps.Damage.Logged.After(c.Damage) {
-		c.Snapshot = time.Time{} // whichever there is, is better than none
-		c.LastPoll = time.Time{}
-	}
-	c.Source, c.Epoch, c.Position, c.Damage = sourceID, rand.Text(), end, gaps.Damage.Logged
+	c.Source, c.Epoch, c.Position, c.Damage = sourceID, rand.Text(), end, loss.Recorded
 	c.Time, c.Horizon, c.Direct = time.Time{}, time.Time{}, false
 	c.Resync, c.LastResync = firstLoad, time.Now().UTC()
 	if reason != "" {
@@ -124,6 +104,20 @@ func (c *cursor) compared(taken time.Time, lacks, confirmed bool) {
 	c.Time = cmp.Or(c.Time, taken)
 	if !leavesLoss || c.Incomplete == "" {
 		c.Snapshot = taken
+	}
+}
+
+// notCompared takes in a resync that found no snapshot to compare with.
+func (c *cursor) notCompared(confirmed bool) {
+	if confirmed {
+		c.Incomplete = "" // the operator knows
+	}
+}
+
+// stopped takes in a snapshot that would have deleted too much.
+func (c *cursor) stopped() {
+	if c.Incomplete == neverLoaded {
+		c.Incomplete += ", since a resync was stopped" // this reason outlasts the resync
 	}
 }
 
@@ -182,20 +176,21 @@ func (c *cursor) walked(w *source.Walk, oldestNew time.Time) {
 }
 
 // markLoaded marks the first load as complete, once a walk has come to an end.
-func (c *cursor) markLoaded(ctx context.Context, writer *bridge.Writer) error {
-	if c.loaded || !c.goal.walked {
+func (c *cursor) markLoaded(ctx context.Context) error {
+	if !c.goal.walked {
 		return nil
 	}
-	c.loaded = true
-	if mark, err := c.log.Loaded(ctx); err != nil || mark.Sequence > 0 {
-		return err
-	}
-	return writer.MarkLoaded(ctx)
+	return c.job.MarkLoaded(ctx)
+}
+
+// isComplete reports whether the feed has been listed, and nothing else is known to be missing.
+func (c *cursor) isComplete() bool {
+	return (c.listed || c.goal.walked && c.confirmed) && c.Resync == "" && c.Incomplete == ""
 }
 
 // advance moves the cursor as far as the oldest unfinished entry allows, and stores it.
-func (c *cursor) advance(ctx context.Context, unfinished *time.Time, end bridge.Position) error {
-	c.Time, c.Position = c.goal.allows(c.Time, unfinished), end
+func (c *cursor) advance(ctx context.Context, unfinished *time.Time, direct bool) error {
+	c.Time, c.Position, c.Direct = c.goal.allows(c.Time, unfinished), c.job.Writer.End(), direct
 
 	// A poll that found nothing is worth a write only now and then.
 	unchanged := *c.Cursor
@@ -209,7 +204,7 @@ func (c *cursor) advance(ctx context.Context, unfinished *time.Time, end bridge.
 }
 
 func (c *cursor) save(ctx context.Context) error {
-	err := c.store.SaveCursor(ctx, c.cfg.Collection, c.Cursor)
+	err := c.job.Save(ctx)
 	c.saved = *c.Cursor
 	return err
 }

@@ -20,9 +20,21 @@ type pace struct {
 
 func (p *pace) walkIsDue(now time.Time) bool { return !now.Before(p.nextWalk) }
 
-func (p *pace) allowsRequest(now time.Time) bool { return p.outages == 0 || p.walkIsDue(now) }
+func (p *pace) isBackingOff() bool { return p.outages > 0 }
 
-func (p *pace) walked(next time.Time, err error) { p.nextWalk, p.failure = next, err }
+func (p *pace) allowsRequest(now time.Time) bool { return !p.isBackingOff() || p.walkIsDue(now) }
+
+func (p *pace) walkAt(next time.Time) { p.nextWalk = next }
+
+func (p *pace) walkNow() { p.walkAt(time.Time{}) }
+
+// walked takes in a walk. One that got further than the last shows that the source is up.
+func (p *pace) walked(next time.Time, w *source.Walk) {
+	p.nextWalk, p.failure = next, w.Err
+	if w.Advanced {
+		p.outages = 0
+	}
+}
 
 // endRound takes in whether a round walked the feed, and the outage that its fetches met.
 // A feed that loops is a failure, but its source is up.

@@ -23,7 +23,7 @@ func TestOnlyASourceThatIsDownIsLeftAlone(t *testing.T) {
 		"a feed that loops": {true, source.ErrLoop, nil, 0},
 	} {
 		p := pace{outages: 1}
-		p.walked(now, c.walk)
+		p.walked(now, &source.Walk{Err: c.walk})
 		p.endRound(c.walked, c.fetch, now)
 		if p.outages != c.outages || p.allowsRequest(now) != (c.outages < 2) {
 			t.Errorf("%s: %d outages, and the next walk in %s", name, p.outages, p.nextWalk.Sub(now))

@@ -50,6 +50,21 @@ func (q *queue) open(ctx context.Context, src *source.Source, c *state.Cursor) (
 	return nil
 }
 
+func (q *queue) close() { q.fetchers.stop() }
+
+func (q *queue) anyUnfetched() bool { return q.tasks.anyUnfetched() }
+
+func (q *queue) anyFailing() bool { return len(q.tasks.failing()) > 0 }
+
+func (q *queue) dueBy(latest time.Time) time.Time { return q.tasks.dueBy(latest) }
+
+func (q *queue) retryNow() { q.tasks.retryNow() }
+
+// commit stores which entries are handled, and returns the date of the oldest that the cursor may not pass, or nil.
+func (q *queue) commit(ctx context.Context) (oldest *time.Time, err error) {
+	return q.tasks.oldestUnfinished(), q.handled.flush(ctx, q.writer.End())
+}
+
 // addNew makes a task of each resource with a new entry, and returns the oldest such entry's date.
 func (q *queue) addNew(w *source.Walk) (oldest time.Time) {
 	q.tasks.walks++
@@ -88,7 +103,7 @@ func (q *queue) fetch(ctx context.Context, p pace) (outage, err error) {
 	f := q.fetchers
 	f.breaker.reset()
 	fresh, retries := q.tasks.due(time.Now())
-	if p.outages > 0 && p.failure != nil {
+	if p.isBackingOff() && p.failure != nil {
 		retries = nil // fetch only what the failed walk listed before it failed
 	}
 	// Fetches get a moment even if the walk took all of the interval.
@@ -116,7 +131,7 @@ func (q *queue) fetch(ctx context.Context, p pace) (outage, err error) {
 		case <-deadline.C:
 			overdue, retries = true, nil
 		case <-recheck.C:
-			if !overdue && len(fresh) == 0 && p.outages == 0 {
+			if !overdue && len(fresh) == 0 && !p.isBackingOff() {
 				fresh, retries = q.tasks.due(time.Now())
 			}
 		case <-ctx.Done():

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sdgate/sdgate/internal/fill"
 	"github.com/sdgate/sdgate/internal/reconcile"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/sdshare"
@@ -22,7 +23,7 @@ var snapshotBackoff = retry.Backoff{First: time.Second, Last: 15 * time.Minute}
 // resync brings the log in line with the source's newest snapshot.
 type resync struct {
 	cfg     *Config
-	store   *state.Store
+	job     *fill.Job
 	status  *worker.Shared[Status]
 	attempt *attempt
 
@@ -45,9 +46,17 @@ type attempt struct {
 
 func (r *resync) request(ctx context.Context, confirmed bool) error {
 	*r.attempt = attempt{confirmed: confirmed}
+	r.cursor.confirmed = r.cursor.confirmed || confirmed
 	r.cursor.needResync(asked)
 	return r.cursor.save(ctx)
 }
+
+func (r *resync) retryNow() { r.attempt.due = time.Time{} }
+
+func (r *resync) isDue(now time.Time) bool { return r.dueBy(now).Before(now) }
+
+// isAwaited reports whether the source is building a snapshot.
+func (r *resync) isAwaited() bool { return r.attempt.building != nil }
 
 // dueBy returns when the next try is due, or latest if that is sooner.
 func (r *resync) dueBy(latest time.Time) time.Time {
@@ -61,9 +70,10 @@ func (r *resync) dueBy(latest time.Time) time.Time {
 	return latest
 }
 
-// holdsFeed reports whether a first load is worth waiting for.
-func (r *resync) holdsFeed() bool {
-	return r.attempt.ended == Building && r.cursor.Time.IsZero() && r.attempt.due.Sub(r.attempt.began) < buildingGrace
+// holdsFeed reports whether a first load is worth waiting for, and until when.
+func (r *resync) holdsFeed() (until time.Time, holds bool) {
+	a := r.attempt
+	return a.due, a.ended == Building && r.cursor.Time.IsZero() && a.due.Sub(a.began) < buildingGrace
 }
 
 // try returns only errors of the store. After any other, a further try is due later.
@@ -90,7 +100,7 @@ func (r *resync) try(ctx context.Context) (done bool, err error) {
 		if last := r.status.Get().LastResync; last != nil && (result.Stopped != "" || result.Resources+result.Deleted == 0) {
 			result.Lacks = cmp.Or(result.Lacks, last.Lacks) // nothing was compared
 		}
-		if err := r.store.SaveResync(ctx, r.cfg.Collection, result); err != nil {
+		if err := r.job.SaveResult(ctx, result); err != nil {
 			return false, err
 		}
 		r.logResult(result)
@@ -116,18 +126,14 @@ func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err e
 	case offer == nil && c.Resync == firstLoad:
 		return nil, nil
 	case offer == nil:
-		if r.attempt.confirmed {
-			c.Incomplete = "" // the operator knows
-		}
+		c.notCompared(r.attempt.confirmed)
 		return &state.Resync{Notes: []string{"the source offers no snapshot"}}, nil
 	case !offer.Taken.IsZero() && offer.Taken.Before(c.Snapshot):
-		if r.attempt.confirmed {
-			c.Incomplete = ""
-		}
+		c.notCompared(r.attempt.confirmed)
 		return &state.Resync{Snapshot: offer.Taken, Notes: []string{"the newest snapshot is older than one that was loaded before"}}, nil
 	}
 
-	snapshot := &sdshare.Snapshot{Dir: r.cfg.ScratchDir, Prefix: offer.Prefix, MaxBody: int(r.queue.log.MaxBody())}
+	snapshot := &sdshare.Snapshot{Dir: r.cfg.ScratchDir, Prefix: offer.Prefix, MaxBody: int(r.job.Log.MaxBody())}
 	defer snapshot.Close()
 	document := reconcile.Document{Snapshot: snapshot, Date: offer.Taken}
 	opts, err := r.download(ctx, offer, &document)
@@ -135,13 +141,13 @@ func (r *resync) compareNewest(ctx context.Context) (result *state.Resync, err e
 		return nil, reconcile.DocumentError{Err: err}
 	}
 	document.Date = offer.Taken // a cache may have made it earlier
-	result, err = reconcile.Apply(ctx, r.queue.log, r.queue.writer, document, opts)
+	result, err = reconcile.Apply(ctx, r.job.Log, r.job.Writer, document, opts)
 	switch {
 	case err != nil:
 	case result.Stopped == "":
 		c.compared(offer.Taken, result.Lacks != "", r.attempt.confirmed)
-	case c.Incomplete == neverLoaded:
-		c.Incomplete += ", since a resync was stopped" // this reason outlasts the resync
+	default:
+		c.stopped()
 	}
 	return result, err
 }

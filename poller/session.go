@@ -3,32 +3,32 @@ package poller
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"time"
 
-	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/fill"
+	"github.com/sdgate/sdgate/internal/source"
 	"github.com/sdgate/sdgate/internal/worker"
 )
 
 // session is the parts of a poller, and the order in which they act. No part knows it.
 type session struct {
+	cfg    *Config
+	source *source.Source
+	job    *fill.Job
+	status *worker.Shared[Status]
+
 	pace   *pace
 	resync *resync
 	walker *walker
 	queue  *queue
 	cursor *cursor
-	writer *bridge.Writer
-	status *worker.Shared[Status]
-	client *http.Client
-
-	confirmed bool // an operator has vouched for the log
 }
 
 // Round is one poll.
 func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	// Load a snapshot, if one is due and the source is up.
-	if now := time.Now(); s.resync.dueBy(now).Before(now) && s.pace.allowsRequest(now) {
-		if down := s.walker.source.Rediscover(ctx); down != nil {
+	if now := time.Now(); s.resync.isDue(now) && s.pace.allowsRequest(now) {
+		if down := s.source.Rediscover(ctx); down != nil {
 			s.pace.backOff(down, time.Now())
 			return s.pause(), nil
 		}
@@ -41,14 +41,11 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	began := time.Now()
 	walks := s.pace.walkIsDue(began)
 	if walks {
-		if err := s.writer.Confirm(ctx); err != nil {
+		if err := s.job.Writer.Confirm(ctx); err != nil {
 			return 0, err
 		}
-		walk := s.walker.walk(ctx, s.cursor, s.queue, s.pace.outages > 0)
-		s.pace.walked(began.Add(s.walker.cfg.Interval), walk.Err)
-		if walk.Advanced {
-			s.pace.outages = 0
-		}
+		walk := s.walker.walk(ctx, s.cursor, s.queue, s.pace.isBackingOff())
+		s.pace.walked(began.Add(s.cfg.Interval), walk)
 		s.publish()
 	}
 
@@ -72,46 +69,40 @@ func (s *session) loadSnapshot(ctx context.Context) error {
 		return err
 	}
 	if done {
-		s.pace.nextWalk = time.Time{}
+		s.pace.walkNow()
 		return s.commit(ctx)
 	}
-	if s.resync.holdsFeed() {
-		s.pace.nextWalk = s.resync.attempt.due
+	if until, holds := s.resync.holdsFeed(); holds {
+		s.pace.walkAt(until)
 	}
 	return nil
 }
 
 func (s *session) commit(ctx context.Context) error {
-	if s.resync.attempt.building == nil && !s.queue.tasks.anyUnfetched() {
-		if err := s.cursor.markLoaded(ctx, s.writer); err != nil {
+	if !s.resync.isAwaited() && !s.queue.anyUnfetched() {
+		if err := s.cursor.markLoaded(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.queue.handled.flush(ctx, s.writer.End()); err != nil {
+	oldest, err := s.queue.commit(ctx)
+	if err != nil {
 		return err
 	}
-	s.cursor.Direct = s.walker.source.Direct
-	if err := s.cursor.advance(ctx, s.queue.tasks.oldestUnfinished(), s.writer.End()); err != nil {
+	if err := s.cursor.advance(ctx, oldest, s.source.Direct); err != nil {
 		return err
 	}
-	if s.writer.Summary().Restore.Held && s.hasCaughtUp() {
-		return s.queue.log.Release(ctx)
+	// A restored log must first have every change from before this session.
+	if s.job.Writer.Summary().Restore.Held && s.cursor.isComplete() && !s.queue.anyUnfetched() && !s.queue.anyFailing() {
+		return s.job.Log.Release(ctx)
 	}
 	return nil
-}
-
-// hasCaughtUp reports whether the log is known to have every change from before this session.
-func (s *session) hasCaughtUp() bool {
-	c, tasks := s.cursor, &s.queue.tasks
-	listed := c.listed || c.goal.walked && s.confirmed
-	return listed && c.Resync == "" && c.Incomplete == "" && !tasks.anyUnfetched() && len(tasks.failing()) == 0
 }
 
 // pause returns the time until a walk, a fetch or a resync is due.
 func (s *session) pause() time.Duration {
 	next := s.pace.nextWalk
-	if s.pace.outages == 0 {
-		next = s.resync.dueBy(s.queue.tasks.dueBy(next))
+	if !s.pace.isBackingOff() {
+		next = s.resync.dueBy(s.queue.dueBy(next))
 	}
 	return max(time.Until(next), 0)
 }
@@ -120,13 +111,13 @@ func (s *session) Do(ctx context.Context, c worker.Command) error {
 	if c.Action == worker.GiveUp {
 		return s.queue.giveUp(ctx, c.Resource)
 	}
-	s.pace.nextWalk, s.resync.attempt.due = time.Time{}, time.Time{}
-	s.walker.source.EndWait()
+	s.pace.walkNow()
+	s.resync.retryNow()
+	s.source.EndWait()
 	if c.Action == worker.Retry {
-		s.queue.tasks.retryNow()
+		s.queue.retryNow()
 		return nil
 	}
-	s.confirmed = s.confirmed || c.Action == worker.Confirm
 	return s.resync.request(ctx, c.Action == worker.Confirm)
 }
 
@@ -146,42 +137,35 @@ func (s *session) publish() {
 }
 
 func (s *session) Close() {
-	s.queue.fetchers.stop()
-	s.client.CloseIdleConnections()
+	s.queue.close()
+	s.cfg.Client.CloseIdleConnections()
 }
 
 // open takes the collection over from whoever polled it before.
 func (p *Poller) open(ctx context.Context) (worker.Session, error) {
-	log, err := p.conn.Log(ctx, p.cfg.Collection)
+	job, err := fill.Open(ctx, p.conn, p.store, p.cfg.Collection, &p.claim)
 	if err != nil {
 		return nil, err
 	}
-	cursor, err := claimCursor(ctx, &p.cfg, p.store, log, p.source.ID(), &p.claim)
+	s := &session{cfg: &p.cfg, source: p.source, job: job, status: &p.status, pace: &p.pace}
+	s.cursor, err = takeCursor(ctx, s.cfg, job, p.source.ID())
 	if err != nil {
 		return nil, err
 	}
-	writer, err := log.Writer(ctx)
-	if err != nil {
-		return nil, err
+	if !job.Last.Finished.IsZero() {
+		p.status.Update(func(status *Status) { status.LastResync = job.Last })
 	}
-	last, err := p.store.Resync(ctx, p.cfg.Collection)
-	if err != nil {
-		return nil, err
-	}
-	if !last.Finished.IsZero() {
-		p.status.Update(func(status *Status) { status.LastResync = last })
-	}
-	queue := &queue{cfg: &p.cfg, store: p.store, log: log, writer: writer, status: &p.status}
-	if err := queue.open(ctx, p.source, cursor.Cursor); err != nil {
+	s.queue = &queue{cfg: s.cfg, store: p.store, log: job.Log, writer: job.Writer, status: s.status}
+	if err := s.queue.open(ctx, p.source, job.Cursor); err != nil {
 		return nil, err
 	}
 
-	p.source.Direct = cursor.Direct
+	p.source.Direct = job.Cursor.Direct
 	p.source.ForgetValidators()
-	if p.pace.outages == 0 {
-		p.pace.nextWalk = time.Time{}
+	if !p.pace.isBackingOff() {
+		p.pace.walkNow()
 	}
-	walker := &walker{cfg: &p.cfg, source: p.source, status: &p.status}
-	resync := &resync{&p.cfg, p.store, &p.status, &p.attempt, walker, cursor, queue}
-	return &session{&p.pace, resync, walker, queue, cursor, writer, &p.status, p.cfg.Client, false}, nil
+	s.walker = &walker{cfg: s.cfg, source: p.source, status: s.status}
+	s.resync = &resync{cfg: s.cfg, job: job, status: s.status, attempt: &p.attempt, walker: s.walker, cursor: s.cursor, queue: s.queue}
+	return s, nil
 }

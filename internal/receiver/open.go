@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/fill"
 	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/state"
 )
@@ -53,19 +54,15 @@ func (in *inbox) mark(ctx context.Context, end bridge.Position) error {
 		return err
 	}
 	before := *c
-	lost := in.log.Require(ctx, c.Position)
-	gaps, err := in.log.Gaps(ctx)
-	switch {
+	switch loss, err := fill.FindLoss(ctx, in.log, c); {
 	case err != nil:
 		return err
-	case gaps.Damage.Logged.After(c.Damage):
-		c.Incomplete, c.Position, c.Damage = gaps.Loss+refillAdvice, end, gaps.Damage.Logged
+	case loss.Damage != "":
+		c.Incomplete, c.Position, c.Damage = loss.Damage+refillAdvice, end, loss.Recorded
 		in.logger.Error(c.Incomplete)
-	case errors.Is(lost, bridge.ErrLost) || in.lost:
+	case loss.WentBack || in.lost:
 		in.logger.Error(lostWarning)
 		c.Incomplete, c.Position = lostWarning, end
-	case lost != nil:
-		return lost
 	case c.Source != state.Received:
 		c.Incomplete, c.Position, c.Export = "", end, state.Export{}
 	case end.Sequence > c.Position.Sequence:

@@ -12,6 +12,8 @@ import (
 
 	"github.com/sdgate/sdgate/bridge"
 	"github.com/sdgate/sdgate/internal/export"
+	"github.com/sdgate/sdgate/internal/fill"
+	"github.com/sdgate/sdgate/internal/origin"
 	"github.com/sdgate/sdgate/internal/reconcile"
 	"github.com/sdgate/sdgate/internal/retry"
 	"github.com/sdgate/sdgate/internal/worker"
@@ -20,37 +22,38 @@ import (
 )
 
 const (
-	// maxTrusted is how many looks in a row may go by a file's date or a server's validator.
+	// maxTrusted is how many checks in a row may go by a file's date or a server's validator.
 	maxTrusted = 10
 	// maxUnsettled is how long a file may be written before that counts as a failure.
 	maxUnsettled = 5 * time.Minute
-	// checkEvery is how often the log is checked for a loss, between looks.
-	checkEvery = 10 * time.Second
+	// lossEvery is how often the log is searched for a loss, between checks of the export.
+	lossEvery = 10 * time.Second
 )
 
 var fetchBackoff = retry.Backoff{First: time.Second, Last: 15 * time.Minute}
 
-// session looks at the dump's place, and compares what is new there with the log.
+// session checks the dump's place, and compares what is new there with the log.
 type session struct {
-	*reader
-	log    *bridge.Log
-	writer *bridge.Writer
-	cursor *state.Cursor
-	last   *state.Resync
+	settings *Settings
+	env      origin.Env
+	place    place
+	job      *fill.Job
+	status   *origin.Status
+	asked    *worker.Action // by an operator, until an export has been fetched; it outlasts the session
 
 	seen    state.Export // the last export, also if it could not be read
 	unsound error        // why it could not
-	trusted int          // looks since it was hashed
+	trusted int          // checks since it was hashed
 
 	unsettled time.Time // since when the file has been
 	due       time.Time
-	failure   error // of the last look
+	failure   error // of the last check
 	failures  int
 }
 
 func (s *session) Do(_ context.Context, c worker.Command) error {
-	if c.Action != worker.Retry || s.asked == "" {
-		s.asked = c.Action
+	if c.Action != worker.Retry || *s.asked == "" {
+		*s.asked = c.Action
 	}
 	s.due, s.failures = time.Time{}, 0
 	return nil
@@ -59,41 +62,32 @@ func (s *session) Do(_ context.Context, c worker.Command) error {
 func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	err = s.noticeLoss(ctx)
 	if err == nil && !time.Now().Before(s.due) {
-		err = s.look(ctx)
+		err = s.check(ctx)
 	}
 	if errors.Is(err, bridge.ErrConflict) || errors.Is(err, bridge.ErrLost) {
 		err = worker.ErrReopen
 	}
-	return min(time.Until(s.due), checkEvery), err
+	return min(time.Until(s.due), lossEvery), err
 }
 
 // noticeLoss has the export compared again if the log has lost something.
 func (s *session) noticeLoss(ctx context.Context) error {
-	if err := s.writer.CatchUp(ctx); err != nil {
+	if err := s.job.Writer.CatchUp(ctx); err != nil {
 		return err
 	}
-	lost := s.log.Require(ctx, s.cursor.Position)
-	gaps, err := s.log.Gaps(ctx)
-	switch {
-	case err != nil:
+	loss, err := fill.FindLoss(ctx, s.job.Log, s.job.Cursor)
+	if err != nil || loss.Reason() == "" {
 		return err
-	case errors.Is(lost, bridge.ErrLost):
-		s.cursor.Incomplete = "the log was recreated or rolled back, and past deletions cannot be rebuilt"
-	case lost != nil:
-		return lost
-	case gaps.Damage.Logged.After(s.cursor.Damage):
-		s.cursor.Incomplete = gaps.Loss
-	default:
-		return nil
 	}
-	s.env.Logger.Warn("reading the dump anew", "reason", s.cursor.Incomplete)
-	s.cursor.Damage, s.cursor.Position, s.cursor.Export = gaps.Damage.Logged, s.writer.End(), state.Export{}
+	s.env.Logger.Warn("reading the dump anew", "reason", loss.Reason())
+	c := s.job.Cursor
+	c.Incomplete, c.Damage, c.Position, c.Export = loss.Reason(), loss.Recorded, s.job.Writer.End(), state.Export{}
 	s.seen, s.due = state.Export{}, time.Time{}
-	return s.save(ctx)
+	return s.job.Save(ctx)
 }
 
-// look returns only errors of the store. Any other is kept for the status.
-func (s *session) look(ctx context.Context) error {
+// check returns only errors of the store. Any other is kept for the status.
+func (s *session) check(ctx context.Context) error {
 	began := time.Now()
 	err := s.takeNew(ctx)
 	unsettled, isUnsettled := errors.AsType[unsettledError](err)
@@ -112,15 +106,15 @@ func (s *session) look(ctx context.Context) error {
 	case isFailure:
 		s.failures++
 		refused, _ := errors.AsType[refusedError](err)
-		s.failure, s.due = failure.Err, time.Now().Add(max(min(fetchBackoff.After(s.failures), s.interval), refused.wait))
+		s.failure, s.due = failure.Err, time.Now().Add(max(min(fetchBackoff.After(s.failures), s.settings.interval()), refused.wait))
 	case err != nil:
 		return err
 	default:
-		s.failure, s.failures, s.due = s.unsound, 0, began.Add(s.interval)
+		s.failure, s.failures, s.due = s.unsound, 0, began.Add(s.settings.interval())
 	}
-	s.asked, s.unsettled = "", time.Time{}
+	*s.asked, s.unsettled = "", time.Time{}
 	s.status.Update(func(status *poller.Status) {
-		status.Snapshot, status.Log = poller.Progress{}, s.writer.Summary()
+		status.Snapshot, status.Log = poller.Progress{}, s.job.Writer.Summary()
 		if s.failure == nil {
 			status.LastPoll = time.Now().UTC()
 		}
@@ -131,7 +125,7 @@ func (s *session) look(ctx context.Context) error {
 // takeNew applies the export if it is not the one that was last seen.
 func (s *session) takeNew(ctx context.Context) error {
 	known := s.seen
-	if s.asked != "" || s.trusted >= maxTrusted {
+	if *s.asked != "" || s.trusted >= maxTrusted {
 		known = state.Export{}
 	}
 	f, err := s.place.fetch(ctx, known, func(read, total int64) { s.progress(poller.Downloading, read, total) })
@@ -149,7 +143,7 @@ func (s *session) takeNew(ctx context.Context) error {
 	}
 	found := state.Export{Hash: fmt.Sprintf("%x", sum.Sum(nil)[:16]), Tag: f.tag, Modified: f.modified}
 
-	isAsked := s.asked == worker.Resync || s.asked == worker.Confirm || s.asked == worker.Retry && s.unsound != nil
+	isAsked := *s.asked == worker.Resync || *s.asked == worker.Confirm || *s.asked == worker.Retry && s.unsound != nil
 	if found.Hash != s.seen.Hash || isAsked {
 		if err := s.take(ctx, f, found); err != nil {
 			return err
@@ -162,7 +156,7 @@ func (s *session) takeNew(ctx context.Context) error {
 // take reads an export and applies it. If it is unsound, that is remembered until another comes.
 func (s *session) take(ctx context.Context, f *fetched, found state.Export) error {
 	s.progress(poller.Splitting, 0, 0)
-	d, err := s.env.Export.Split(ctx, f.Export, int(s.log.MaxBody()))
+	d, err := s.env.Export.Split(ctx, f.Export, int(s.job.Log.MaxBody()))
 	if err == nil {
 		defer d.Close()
 	}
@@ -182,23 +176,22 @@ func (s *session) take(ctx context.Context, f *fetched, found state.Export) erro
 }
 
 func (s *session) apply(ctx context.Context, d *export.Document, found state.Export) error {
-	// In this order, a replica that is late can change neither the cursor nor the log.
-	if err := s.writer.Fence(ctx); err != nil {
+	if err := s.job.Writer.Fence(ctx); err != nil {
 		return err
 	}
 	// Until it is all in, the log is equal to no export. A confirmation outlasts a kill.
-	last := s.cursor.Export
-	confirmed := s.asked == worker.Confirm || last.Confirmed == found.Hash
-	s.cursor.Export = state.Export{EndsLine: last.EndsLine}
+	last := s.job.Cursor.Export
+	confirmed := *s.asked == worker.Confirm || last.Confirmed == found.Hash
+	s.job.Cursor.Export = state.Export{EndsLine: last.EndsLine}
 	if confirmed {
-		s.cursor.Export.Confirmed = found.Hash
+		s.job.Cursor.Export.Confirmed = found.Hash
 	}
-	if err := s.save(ctx); err != nil {
+	if err := s.job.Save(ctx); err != nil {
 		return err
 	}
 
-	result, err := d.Apply(ctx, s.log, s.writer, export.Options{
-		Confirmed: confirmed, UpTo: s.last.WouldDelete, Advice: reconcile.ResyncAdvice(s.env.Collection), Last: last,
+	result, err := d.Apply(ctx, s.job.Log, s.job.Writer, export.Options{
+		Confirmed: confirmed, UpTo: s.job.Last.WouldDelete, Advice: reconcile.ResyncAdvice(s.env.Collection), Last: last,
 		Comparing: func(done, total int) { s.progress(poller.Comparing, int64(done), int64(total)) },
 		Logging: func(done, total, logged int) {
 			s.status.Update(func(status *poller.Status) { status.Logged += logged })
@@ -210,18 +203,18 @@ func (s *session) apply(ctx context.Context, d *export.Document, found state.Exp
 	}
 	found.EndsLine = last.EndsLine
 	if result.Stopped != "" {
-		result.Lacks, result.LeftOut = s.last.Lacks, s.last.LeftOut
+		result.Lacks, result.LeftOut = s.job.Last.Lacks, s.job.Last.LeftOut
 		s.env.Logger.Error("the export is stopped", "error", result.Stopped)
 	} else if err := s.finish(ctx, result, confirmed); err != nil {
 		return err
 	} else {
 		found.EndsLine = d.EndsLine
 	}
-	if err := s.env.Store.SaveResync(ctx, s.env.Collection, result); err != nil {
+	if err := s.job.SaveResult(ctx, result); err != nil {
 		return err
 	}
-	s.last, s.cursor.Export, s.cursor.Position = result, found, s.writer.End()
-	return s.save(ctx)
+	s.job.Cursor.Export, s.job.Cursor.Position = found, s.job.Writer.End()
+	return s.job.Save(ctx)
 }
 
 // finish takes in an export that the log has been made equal to.
@@ -231,19 +224,12 @@ func (s *session) finish(ctx context.Context, result *state.Resync, confirmed bo
 		s.env.Logger.Warn("the export left something out; the status lists all", "error", result.Lacks)
 	}
 	if result.Lacks == "" || confirmed {
-		s.cursor.Incomplete = ""
-		if err := s.log.Release(ctx); err != nil {
+		s.job.Cursor.Incomplete = ""
+		if err := s.job.Log.Release(ctx); err != nil {
 			return err
 		}
 	}
-	if loaded, err := s.log.Loaded(ctx); err != nil || loaded.Sequence > 0 {
-		return err
-	}
-	return s.writer.MarkLoaded(ctx)
-}
-
-func (s *session) save(ctx context.Context) error {
-	return s.env.Store.SaveCursor(ctx, s.env.Collection, s.cursor)
+	return s.job.MarkLoaded(ctx)
 }
 
 func (s *session) progress(phase poller.Phase, done, total int64) {
@@ -253,13 +239,7 @@ func (s *session) progress(phase poller.Phase, done, total int64) {
 }
 
 func (s *session) show() {
-	s.status.Update(func(status *poller.Status) {
-		status.Resources, status.Warning = s.writer.Resources(), cmp.Or(s.cursor.Warning(), s.last.Lacks)
-		status.Log = s.writer.Summary()
-		if !s.last.Finished.IsZero() {
-			status.LastResync = s.last
-		}
-	})
+	s.status.Update(func(status *poller.Status) { origin.Show(s.job, status) })
 }
 
 func (s *session) Report(time.Duration) error {

@@ -1,10 +1,12 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/fill"
 	"github.com/sdgate/sdgate/internal/worker"
 )
 
@@ -12,33 +14,26 @@ const ownLoss = "the view's log has lost something, and is being made again"
 
 // checkOwnLog has the view made again if its log is not as it was left.
 func (s *session) checkOwnLog(ctx context.Context) error {
-	stored, err := s.env.Store.Cursor(ctx, s.env.Collection)
-	if err != nil {
-		return err
-	} else if stored.Owner != s.claim.Owner {
-		return worker.ErrReopen
+	if isOwner, err := s.job.IsOwner(ctx); err != nil || !isOwner {
+		return cmp.Or(err, worker.ErrReopen)
 	}
-	if err := s.writer.Confirm(ctx); err != nil {
+	if err := s.job.Writer.Confirm(ctx); err != nil {
 		return err
 	}
-	lost := s.log.Require(ctx, s.cursor.Position)
-	if lost != nil && !errors.Is(lost, bridge.ErrLost) {
-		return lost
-	}
-	gaps, err := s.log.Gaps(ctx)
+	loss, err := fill.FindLoss(ctx, s.job.Log, s.job.Cursor)
 	if err != nil {
 		return err
 	}
-	edition, err := s.log.Edition(ctx)
+	edition, err := s.job.Log.Edition(ctx)
 	s.isSound = err == nil
 	switch {
 	case err != nil:
 		return err
-	case lost != nil || gaps.Damage.Logged.After(s.cursor.Damage):
+	case loss.Reason() != "":
 		s.env.Logger.Warn(ownLoss)
-		s.cursor.Incomplete, s.cursor.Damage = ownLoss, gaps.Damage.Logged
+		s.job.Cursor.Incomplete, s.job.Cursor.Damage = ownLoss, loss.Recorded
 		s.beginPass("its log has lost something")
-		if err := s.writer.CatchUp(ctx); err != nil { // Require may have written
+		if err := s.job.Writer.CatchUp(ctx); err != nil { // FindLoss may have written
 			return err
 		}
 	case edition.Name != s.edition && s.view.Pass == nil:
@@ -82,15 +77,15 @@ func (s *session) checkBase(ctx context.Context) error {
 		s.beginPass(view.Pass.Reason) // what the base has lost would never be filtered again
 	}
 	view.Owed, view.Damage = view.Owed || newLoss || missedDeletions || s.base.Lost, s.base.gaps.Damage.Logged
-	incomplete := s.cursor.Incomplete
+	incomplete := s.job.Cursor.Incomplete
 	if view.Owed {
-		s.cursor.Incomplete = "its base " + s.base.name + " has lost something, or may have"
+		s.job.Cursor.Incomplete = "its base " + s.base.name + " has lost something, or may have"
 	}
 	if view.Owed && s.base.isWhole() {
 		view.Owed = false
 		s.beginPass("its base may have changed in ways that its log does not tell")
 	}
-	if view.Owed == before.Owed && view.Pass == before.Pass && !newLoss && s.cursor.Incomplete == incomplete {
+	if view.Owed == before.Owed && view.Pass == before.Pass && !newLoss && s.job.Cursor.Incomplete == incomplete {
 		return nil
 	}
 	return s.save(ctx)

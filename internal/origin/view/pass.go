@@ -25,7 +25,7 @@ func (s *session) moveTo(p bridge.Position) {
 }
 
 // isMoving reports whether the view holds resources that came from elsewhere than its base.
-func (s *session) isMoving() bool { return s.view.Of != s.base.name && s.writer.Resources() > 0 }
+func (s *session) isMoving() bool { return s.view.Of != s.base.name && s.job.Writer.Resources() > 0 }
 
 // sweep deletes the orphans if they are sure to be gone. What it keeps is filtered again, since a
 // narrower view must not wait for its base.
@@ -36,7 +36,7 @@ func (s *session) sweep(ctx context.Context) error {
 	})
 
 	// A damaged base may have older states than the view, so it is not read again until it is whole.
-	rereads := !s.base.Lost || s.view.Of != s.base.name || s.writer.Resources() == 0
+	rereads := !s.base.Lost || s.view.Of != s.base.name || s.job.Writer.Resources() == 0
 	if rereads {
 		s.moveTo(bridge.Position{})
 		s.view.LeftOut, s.view.More, s.view.Unseen = nil, false, slices.Clone(s.settings.Omit)
@@ -49,31 +49,45 @@ func (s *session) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	deletes := moving
-	if !moving && s.base.isWhole() {
-		guard := reconcile.Guard{
-			Noun: "comparison with " + s.base.name, Advice: reconcile.ResyncAdvice(s.env.Collection),
-			MaxDelete: cmp.Or(s.env.Export.MaxDelete, export.DefaultMaxDelete), Confirmed: s.asked == worker.Confirm, UpTo: s.last.WouldDelete,
-		}
-		pass.Result.Stopped = guard.Objection(s.writer.Resources(), orphans)
-		deletes = pass.Result.Stopped == ""
-	}
+	fate := judgeOrphans(orphans, s.job.Writer.Resources(), moving, s.base.isWhole(), reconcile.Guard{
+		Noun: "comparison with " + s.base.name, Advice: reconcile.ResyncAdvice(s.env.Collection),
+		MaxDelete: cmp.Or(s.env.Export.MaxDelete, export.DefaultMaxDelete), Confirmed: *s.asked == worker.Confirm, UpTo: s.job.Last.WouldDelete,
+	})
+	pass.Result.Stopped = fate.objection
 	if pass.Result.Stopped != "" {
 		pass.Result.WouldDelete = orphans
 		s.env.Logger.Error("the view keeps resources that its base does not know", "error", pass.Result.Stopped)
 	}
 	if orphans > 0 || !rereads {
-		if err := s.revisit(ctx, deletes, !rereads); err != nil {
+		if err := s.revisit(ctx, fate.deleted, !rereads); err != nil {
 			return err
 		}
 	}
-	s.view.Owed = s.view.Owed || orphans > 0 && !moving && !s.base.isWhole()
-	s.view.Of, s.asked, pass.Swept = s.base.name, "", true
+	s.view.Owed = s.view.Owed || fate.owed
+	s.view.Of, *s.asked, pass.Swept = s.base.name, "", true
 	return s.save(ctx)
 }
 
+// orphanFate is what a sweep does with the orphans.
+type orphanFate struct {
+	deleted   bool
+	objection string // of the guard, which an operator may overrule
+	owed      bool   // they are judged again once the base is whole
+}
+
+func judgeOrphans(orphans, resources int, moving, baseIsWhole bool, guard reconcile.Guard) orphanFate {
+	switch {
+	case moving:
+		return orphanFate{deleted: true}
+	case !baseIsWhole:
+		return orphanFate{owed: orphans > 0}
+	}
+	objection := guard.Objection(resources, orphans)
+	return orphanFate{deleted: objection == "", objection: objection}
+}
+
 func (s *session) countOrphans(ctx context.Context) (orphans int, err error) {
-	for f, err := range s.log.Scan(ctx, s.writer.End()) {
+	for f, err := range s.job.Log.Scan(ctx, s.job.Writer.End()) {
 		if err != nil {
 			return 0, err
 		}
@@ -94,7 +108,7 @@ func (s *session) revisit(ctx context.Context, deletesOrphans, all bool) error {
 		out.filter.Settings = new(*s.settings)
 		out.filter.Types = nil
 	}
-	reader, end := s.log.Reader(bridge.Position{}), s.writer.End()
+	reader, end := s.job.Log.Reader(bridge.Position{}), s.job.Writer.End()
 	defer reader.Close()
 	for {
 		f, err := reader.Next(ctx, 0)
@@ -125,19 +139,19 @@ func (s *session) endPass(ctx context.Context) error {
 	if err := s.base.checkSound(ctx); err != nil {
 		return err
 	}
-	if err := s.writer.MarkEdition(ctx); err != nil {
+	if err := s.job.Writer.MarkEdition(ctx); err != nil {
 		return err
 	}
 	result := s.view.Pass.Result
-	result.Finished, result.Resources = time.Now().UTC(), s.writer.Resources()
+	result.Finished, result.Resources = time.Now().UTC(), s.job.Writer.Resources()
 	s.env.Logger.Info("compared the view with its base", "reason", s.view.Pass.Reason,
 		"resources", result.Resources, "added", result.Added, "changed", result.Changed-result.Added, "deleted", result.Deleted)
-	if err := s.env.Store.SaveResync(ctx, s.env.Collection, &result); err != nil {
+	if err := s.job.SaveResult(ctx, &result); err != nil {
 		return err
 	}
-	s.last, s.view.Pass, s.view.Types = &result, nil, s.settings.Types
+	s.view.Pass, s.view.Types = nil, s.settings.Types
 	if !s.view.Owed {
-		s.cursor.Incomplete = ""
+		s.job.Cursor.Incomplete = ""
 	}
 	return s.save(ctx)
 }

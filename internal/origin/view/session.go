@@ -3,32 +3,32 @@ package view
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/fill"
+	"github.com/sdgate/sdgate/internal/origin"
 	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/poller"
 	"github.com/sdgate/sdgate/state"
 )
 
-const (
-	// checkEvery is how often both logs are checked for a loss, and so also how long a round may read.
-	checkEvery = time.Second
-	askedFor   = "asked for"
-)
+// checkEvery is how often both logs are checked for a loss, and so also how long a round may read.
+const checkEvery = time.Second
 
 // session follows the base's log.
 type session struct {
-	*follower
+	settings *Settings
+	edition  string
+	env      origin.Env
+	job      *fill.Job
+	status   *origin.Status
+	asked    *worker.Action // by an operator, until the view has been swept; it outlasts the session
+
 	base   *base
-	log    *bridge.Log
-	writer *bridge.Writer
 	output *output
-	cursor *state.Cursor
 	view   *state.View // in the cursor
-	last   *state.Resync
 
 	reader         *bridge.Reader // of the base, or nil
 	checked, saved time.Time
@@ -44,8 +44,8 @@ func (s *session) Do(ctx context.Context, c worker.Command) error {
 	case worker.GiveUp:
 		s.view.LeftOut = slices.DeleteFunc(s.view.LeftOut, func(l state.LeftOut) bool { return l.Resource == c.Resource })
 	case worker.Resync, worker.Confirm:
-		s.asked = c.Action
-		s.beginPass(askedFor)
+		*s.asked = c.Action
+		s.beginPass(origin.AskedFor)
 	}
 	s.checked = time.Time{}
 	return s.save(ctx)
@@ -101,7 +101,7 @@ func (s *session) prepare(ctx context.Context) error {
 		s.waitsFor = s.base.name + " to be brought up to its own definition"
 	case restore.Held && s.view.Pass != nil:
 		s.waitsFor = s.base.name + " to catch up after the restore"
-	case mustSweep() && s.isMoving() && !s.base.isWhole() && s.asked != worker.Confirm:
+	case mustSweep() && s.isMoving() && !s.base.isWhole() && *s.asked != worker.Confirm:
 		s.waitsFor = s.base.name + " to be complete, since all that it lacks will be deleted"
 	case mustSweep():
 		s.waitsFor = ""
@@ -149,7 +149,7 @@ func (s *session) finish(ctx context.Context) error {
 		}
 	}
 	if !s.base.restore.Held {
-		if err := s.log.Release(ctx); err != nil {
+		if err := s.job.Log.Release(ctx); err != nil {
 			return err
 		}
 	}
@@ -158,21 +158,14 @@ func (s *session) finish(ctx context.Context) error {
 }
 
 // markLoaded does so once the view has all of the base's first load.
-func (s *session) markLoaded(ctx context.Context) error {
-	if s.isLoaded {
-		return nil
-	}
-	own, err := s.log.Loaded(ctx)
-	if err != nil {
+func (s *session) markLoaded(ctx context.Context) (err error) {
+	s.isLoaded, err = s.job.IsLoaded(ctx)
+	if s.isLoaded || err != nil {
 		return err
 	}
 	theirs, err := s.base.log.Loaded(ctx)
-	switch {
-	case err != nil:
-	case own.Sequence > 0:
-		s.isLoaded = true
-	case s.base.Received || theirs.Sequence > 0 && theirs.Sequence <= s.view.Position.Sequence:
-		err = s.writer.MarkLoaded(ctx)
+	if err == nil && (s.base.Received || theirs.Sequence > 0 && theirs.Sequence <= s.view.Position.Sequence) {
+		return s.job.MarkLoaded(ctx)
 	}
 	return err
 }
@@ -180,56 +173,12 @@ func (s *session) markLoaded(ctx context.Context) error {
 func (s *session) save(ctx context.Context) error {
 	s.saved, s.unsaved = time.Now(), false
 	if s.isSound {
-		s.cursor.Position = s.writer.End()
+		s.job.Cursor.Position = s.job.Writer.End()
 	}
-	return s.env.Store.SaveCursor(ctx, s.env.Collection, s.cursor)
+	return s.job.Save(ctx)
 }
 
 func (s *session) Idle() <-chan struct{} { return s.idle }
-
-func (s *session) Report(time.Duration) error {
-	s.status.Update(func(status *poller.Status) {
-		status.Resources, status.Warning, status.Waiting = s.writer.Resources(), s.cursor.Warning(), 0
-		status.Log, status.Read = s.writer.Summary(), s.view.Position.Sequence
-		if s.reader != nil {
-			status.Waiting = int(s.reader.Pending())
-		}
-		status.Snapshot = poller.Progress{}
-		if pass := s.view.Pass; s.waitsFor != "" {
-			status.Snapshot = poller.Progress{Reason: "it waits for " + s.waitsFor, Phase: poller.Queued}
-		} else if pass != nil {
-			status.Snapshot = poller.Progress{Reason: pass.Reason, Phase: poller.Comparing}
-		} else if s.base.Loading && !s.isLoaded {
-			status.Snapshot = poller.Progress{Reason: "the first load of " + s.base.name + " is not in yet", Phase: poller.Queued}
-		}
-		s.showLeftOut(status)
-		s.showLastPass(status)
-	})
-	return nil
-}
-
-func (s *session) showLeftOut(status *poller.Status) {
-	status.FailingCount, status.Failing = len(s.view.LeftOut), nil
-	for _, l := range s.view.LeftOut {
-		status.Failing = append(status.Failing, poller.Failing{Resource: l.Resource, Reason: l.Reason, Since: l.Since})
-	}
-	if s.view.More && status.Warning == "" {
-		status.Warning = fmt.Sprintf("more resources were left out than the %d that can be named; sdgate resync %s lists them anew", maxLeftOut, s.env.Collection)
-	}
-}
-
-// showLastPass adds what may be a mistyped property, which would hide nothing.
-func (s *session) showLastPass(status *poller.Status) {
-	if s.last.Finished.IsZero() {
-		return
-	}
-	status.LastResync = new(*s.last)
-	for _, property := range s.view.Unseen {
-		if status.Resources > 0 && s.view.Pass == nil {
-			status.LastResync.Notes = append(status.LastResync.Notes, "omit has removed nothing for "+property+"; check its spelling")
-		}
-	}
-}
 
 func (s *session) Close() { s.dropReader() }
 

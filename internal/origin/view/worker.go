@@ -2,13 +2,13 @@ package view
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/fill"
 	"github.com/sdgate/sdgate/internal/origin"
 	"github.com/sdgate/sdgate/internal/worker"
 	"github.com/sdgate/sdgate/poller"
@@ -18,103 +18,56 @@ import (
 // spreadTime is how long an edit of the configuration may take to reach every replica.
 const spreadTime = 5 * time.Minute
 
-// follower is the worker of a view. Its fields outlast an error of the store.
-type follower struct {
-	*worker.Loop
-	settings *Settings
-	edition  string
-	env      origin.Env
-
-	claim  worker.Claim
-	asked  worker.Action // what an operator has asked for, until the view has been swept
-	status worker.Shared[poller.Status]
-}
-
 // NewWorker implements origin.Origin.
 func (s *Settings) NewWorker(env origin.Env) (origin.Worker, error) {
-	f := &follower{settings: s, edition: s.Edition(), env: env, claim: worker.Claim{Owner: rand.Text()}}
-	f.Loop = worker.NewLoop(f.open, nil, &worker.Health{Logger: env.Logger, Failing: "the view is failing", Recovered: "the view has recovered"})
-	return f, nil
+	edition, asked := s.Edition(), new(worker.Action)
+	return origin.NewWorker(env, "view", func(ctx context.Context, job *fill.Job, status *origin.Status) (worker.Session, error) {
+		started := &session{settings: s, edition: edition, env: env, job: job, status: status, asked: asked}
+		return started, started.start(ctx)
+	}), nil
 }
 
-func (f *follower) Status() poller.Status { return f.status.Get() }
-
-func (f *follower) Retry() { f.Send(worker.Command{Action: worker.Retry}) }
-
-func (f *follower) Resync(confirmed bool) {
-	f.status.Update(func(s *poller.Status) { s.Snapshot = poller.Progress{Reason: askedFor, Phase: poller.Queued} })
-	f.Send(worker.ResyncCommand(confirmed))
-}
-
-// GiveUp stops naming a resource as left out, until it changes.
-func (f *follower) GiveUp(resource string) bool {
-	named := slices.ContainsFunc(f.Status().Failing, func(l poller.Failing) bool { return l.Resource == resource })
-	if named {
-		f.Send(worker.Command{Action: worker.GiveUp, Resource: resource})
-	}
-	return named
-}
-
-// open takes the cursor and the log over from whoever had them before.
-func (f *follower) open(ctx context.Context) (worker.Session, error) {
-	cursor, err := f.env.Store.Cursor(ctx, f.env.Collection)
-	if err != nil {
-		return nil, err
-	} else if f.claim.IsLost(cursor.Owner) {
-		return nil, state.ErrTakenOver
-	}
+// start takes the cursor and the log over from whoever had them before.
+func (s *session) start(ctx context.Context) error {
+	cursor := s.job.Cursor
 	if cursor.View == nil || !strings.HasPrefix(cursor.Source, editionPrefix) {
 		cursor.View = &state.View{}
 	}
-	view := cursor.View
+	s.view = cursor.View
 	// A replica that an edit has yet to reach would make the view wider again.
-	if left := spreadTime - time.Since(view.Defined).Abs(); cursor.Source != f.edition && f.env.Loaded.Before(view.Defined) && left > 0 {
-		return nil, fmt.Errorf("another replica has loaded a later definition of the view; this one waits for it until %s", time.Now().Add(left).UTC().Format(time.RFC3339))
+	if left := spreadTime - time.Since(s.view.Defined).Abs(); cursor.Source != s.edition && s.env.Loaded.Before(s.view.Defined) && left > 0 {
+		return fmt.Errorf("another replica has loaded a later definition of the view; this one waits for it until %s", time.Now().Add(left).UTC().Format(time.RFC3339))
 	}
 
-	s := &session{follower: f, cursor: cursor, view: view, base: &base{Base: f.settings.Base, name: f.settings.Of, store: f.env.Store}}
-	if err := s.openLogs(ctx); err != nil {
-		return nil, err
-	}
-	s.last, err = f.env.Store.Resync(ctx, f.env.Collection)
+	log, err := s.env.Conn.Log(ctx, s.settings.Of)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if cursor.Source != f.edition {
-		cursor.Source, view.Defined = f.edition, f.env.Loaded
-		if !slices.Equal(view.Types, f.settings.Types) {
-			view.Types = nil
+	s.base = &base{Base: s.settings.Base, name: s.settings.Of, log: log, store: s.env.Store}
+	s.output = s.newOutput()
+	s.job.Writer.SetEdition(s.edition)
+	if cursor.Source != s.edition {
+		cursor.Source, s.view.Defined = s.edition, s.env.Loaded
+		if !slices.Equal(s.view.Types, s.settings.Types) {
+			s.view.Types = nil
 		}
 		s.beginPass("its definition is new")
 	}
 
-	// In this order, a replica that is late can change neither the cursor nor the log.
-	cursor.Owner = f.claim.Owner
-	if err := s.save(ctx); err != nil {
-		return nil, err
+	if err := s.job.Take(ctx); err != nil {
+		return err
 	}
-	f.claim.Held = true
-	return s, s.writer.Fence(ctx)
+	s.saved = time.Now()
+	return s.job.Writer.Fence(ctx)
 }
 
-func (s *session) openLogs(ctx context.Context) (err error) {
-	s.base.log, err = s.env.Conn.Log(ctx, s.base.name)
-	if err != nil {
-		return err
-	}
-	s.log, err = s.env.Conn.Log(ctx, s.env.Collection)
-	if err != nil {
-		return err
-	}
-	s.writer, err = s.log.Writer(ctx)
-	s.writer.SetEdition(s.edition)
-	s.output = &output{
-		log: s.log, writer: s.writer, view: s.view, touched: map[bridge.Key]bool{},
+func (s *session) newOutput() *output {
+	return &output{
+		log: s.job.Log, writer: s.job.Writer, view: s.view, touched: map[bridge.Key]bool{},
 		filter: filter{s.settings, func(property string) {
 			s.view.Unseen = slices.DeleteFunc(s.view.Unseen, func(unseen string) bool { return unseen == property })
 		}},
 		mayAppend: s.base.checkUnchanged,
 		appended:  func(changes int) { s.status.Update(func(status *poller.Status) { status.Logged += changes }) },
 	}
-	return err
 }

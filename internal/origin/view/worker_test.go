@@ -17,14 +17,22 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
+// follower is a view's worker, driven one round at a time.
+type follower interface {
+	origin.Worker
+	Step(context.Context) (time.Duration, error)
+	Close()
+}
+
 // rig is a store with logs, and a view called "view" whose rounds the test drives.
 type rig struct {
-	*follower
-	t     *testing.T
-	nats  *sdtest.NATS
-	conn  *bridge.Conn
-	store *state.Store
-	seen  bridge.Position
+	follower
+	edition string // of its definition
+	t       *testing.T
+	nats    *sdtest.NATS
+	conn    *bridge.Conn
+	store   *state.Store
+	seen    bridge.Position
 }
 
 func newRig(t *testing.T) *rig {
@@ -63,10 +71,10 @@ func (r *rig) put(collection string, resources ...string) {
 	sdtest.Must(r.t, err)
 }
 
-func (r *rig) start(name string, s Settings, loaded time.Time) *follower {
+func (r *rig) start(name string, s Settings, loaded time.Time) follower {
 	w, err := s.NewWorker(origin.Env{Collection: name, Conn: r.conn, Store: r.store, Logger: slog.New(slog.DiscardHandler), Loaded: loaded})
 	sdtest.Must(r.t, err)
-	return w.(*follower)
+	return w.(follower)
 }
 
 // define starts a new worker, as an edit or a restart does. Its base is by default a received one.
@@ -74,10 +82,10 @@ func (r *rig) define(s Settings) {
 	if s.Of == "" {
 		s.Of, s.Base.Received = "base", true
 	}
-	r.follower = r.start("view", s, time.Now())
+	r.follower, r.edition = r.start("view", s, time.Now()), s.Edition()
 }
 
-func (r *rig) settle(f *follower) {
+func (r *rig) settle(f follower) {
 	r.t.Helper()
 	f.Retry() // which has it look for losses now
 	sdtest.Eventually(r.t, "the view to settle", func() bool {

@@ -1,0 +1,122 @@
+// Package fill is what every origin does to a collection's log and cursor, whatever its source.
+package fill
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/worker"
+	"github.com/sdgate/sdgate/state"
+)
+
+// Job is one worker's hold on a collection, for as long as one session lasts.
+type Job struct {
+	Cursor *state.Cursor
+	Log    *bridge.Log
+	Writer *bridge.Writer
+	Last   *state.Resync // the last comparison with a whole document, or blank
+
+	collection string
+	store      *state.Store
+	claim      *worker.Claim
+	isLoaded   bool
+}
+
+// Open reads what is stored of a collection, and changes nothing until Take is called. It returns
+// state.ErrTakenOver if the claim has a successor.
+func Open(ctx context.Context, conn *bridge.Conn, store *state.Store, collection string, claim *worker.Claim) (j *Job, err error) {
+	j = &Job{collection: collection, store: store, claim: claim}
+	j.Cursor, err = store.Cursor(ctx, collection)
+	if err != nil {
+		return nil, err
+	} else if claim.IsLost(j.Cursor.Owner) {
+		return nil, state.ErrTakenOver
+	}
+	j.Log, err = conn.Log(ctx, collection)
+	if err != nil {
+		return nil, err
+	}
+	j.Writer, err = j.Log.Writer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	j.Last, err = store.Resync(ctx, collection)
+	return j, err
+}
+
+// Take stores the cursor with its new owner. After that, call Writer.Fence before the first append.
+// In this order, a replica that is late can change neither the cursor nor the log.
+func (j *Job) Take(ctx context.Context) error {
+	j.Cursor.Owner = j.claim.Owner
+	err := j.Save(ctx)
+	j.claim.Held = j.claim.Held || err == nil
+	return err
+}
+
+// Save stores the cursor, or returns bridge.ErrConflict if someone else has.
+func (j *Job) Save(ctx context.Context) error { return j.store.SaveCursor(ctx, j.collection, j.Cursor) }
+
+// IsOwner asks the store whether the cursor is still this job's.
+func (j *Job) IsOwner(ctx context.Context) (bool, error) {
+	stored, err := j.store.Cursor(ctx, j.collection)
+	return stored.Owner == j.claim.Owner, err
+}
+
+// SaveResult stores what came of a comparison, which is then the Last.
+func (j *Job) SaveResult(ctx context.Context, result *state.Resync) error {
+	err := j.store.SaveResync(ctx, j.collection, result)
+	if err == nil {
+		j.Last = result
+	}
+	return err
+}
+
+// IsLoaded reports whether the log has the mark of its first load.
+func (j *Job) IsLoaded(ctx context.Context) (bool, error) {
+	if j.isLoaded {
+		return true, nil
+	}
+	mark, err := j.Log.Loaded(ctx)
+	j.isLoaded = mark.Sequence > 0
+	return j.isLoaded, err
+}
+
+// MarkLoaded records that the first load is in, unless the log says so already.
+func (j *Job) MarkLoaded(ctx context.Context) error {
+	if loaded, err := j.IsLoaded(ctx); loaded || err != nil {
+		return err
+	}
+	return j.Writer.MarkLoaded(ctx)
+}
+
+// Loss is what a log has lost since a cursor was stored. Whoever acts on one sets the cursor's
+// Incomplete, moves its Position to the log's end, and copies Recorded to its Damage.
+type Loss struct {
+	WentBack bool      // the log lacks the cursor's position
+	Damage   string    // what it says of damage that is new to the cursor
+	Recorded time.Time // when it last recorded any
+}
+
+// FindLoss compares a log with its cursor. It may record damage, after which a writer must catch up.
+func FindLoss(ctx context.Context, log *bridge.Log, c *state.Cursor) (Loss, error) {
+	lost := log.Require(ctx, c.Position)
+	if lost != nil && !errors.Is(lost, bridge.ErrLost) {
+		return Loss{}, lost
+	}
+	gaps, err := log.Gaps(ctx)
+	loss := Loss{WentBack: lost != nil, Recorded: gaps.Damage.Logged}
+	if loss.Recorded.After(c.Damage) {
+		loss.Damage = gaps.Loss
+	}
+	return loss, err
+}
+
+// Reason words the loss for the status. It is empty if there is none.
+func (l Loss) Reason() string {
+	if l.WentBack {
+		return "the log was recreated or rolled back, and past deletions cannot be rebuilt"
+	}
+	return l.Damage
+}
