@@ -203,3 +203,26 @@ func TestConvergesUnderRandomChangesFaultsAndRestarts(t *testing.T) {
 		r.expectQuiet()
 	})
 }
+
+func TestDamageIsNoticedLongBeforeTheNextPoll(t *testing.T) {
+	t.Parallel()
+	r := newChange(t, sdtest.RDFXML)
+	r.cfg.Interval = time.Hour
+	r.restart()
+	pause, err := r.poller.Poll(t.Context())
+	if err != nil || pause > time.Minute {
+		t.Errorf("paused for %s with the error %v", pause, err)
+	}
+
+	log, err := r.conn.Log(t.Context(), collection)
+	r.must(err)
+	if err := log.Require(t.Context(), bridge.Position{Log: log.ID(), Sequence: 1000, Logged: time.Now()}); !errors.Is(err, bridge.ErrLost) {
+		t.Fatalf("no damage was recorded: %v", err)
+	}
+	for range 2 { // the first ends the session
+		_, err = r.poller.Poll(t.Context())
+	}
+	if warning := r.poller.Status().Warning; err != nil || !strings.Contains(warning, "cut short") {
+		t.Errorf("the warning is %q, and the error %v", warning, err)
+	}
+}

@@ -37,13 +37,13 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 		}
 	}
 
-	// List what has changed.
+	// List what has changed, unless the log has been damaged or taken over.
 	began := time.Now()
+	if err := s.job.Writer.Confirm(ctx); err != nil {
+		return 0, err
+	}
 	walks := s.pace.walkIsDue(began)
 	if walks {
-		if err := s.job.Writer.Confirm(ctx); err != nil {
-			return 0, err
-		}
 		walk := s.walker.walk(ctx, s.cursor, s.queue, s.pace.isBackingOff())
 		s.pace.walked(began.Add(s.cfg.Interval), walk)
 		s.publish()
@@ -98,13 +98,13 @@ func (s *session) commit(ctx context.Context) error {
 	return nil
 }
 
-// pause returns the time until a walk, a fetch or a resync is due.
+// pause returns the time until a walk, a fetch, a resync or a check of the log is due.
 func (s *session) pause() time.Duration {
-	next := s.pace.nextWalk
-	if !s.pace.isBackingOff() {
-		next = s.resync.dueBy(s.queue.dueBy(next))
+	if s.pace.isBackingOff() {
+		return max(time.Until(s.pace.nextWalk), 0)
 	}
-	return max(time.Until(next), 0)
+	next := s.resync.dueBy(s.queue.dueBy(s.pace.nextWalk))
+	return min(max(time.Until(next), 0), fill.CheckEvery)
 }
 
 func (s *session) Do(ctx context.Context, c worker.Command) error {

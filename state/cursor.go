@@ -140,9 +140,8 @@ const Received = "received"
 
 // Completeness says whether a log holds all of its collection.
 type Completeness struct {
-	Warning string // why it may not, as the status gives it
-	Loading bool   // no first load is in; a received collection never has one
-	Lost    bool   // it may lack something, for all that a load has been made
+	Loading bool // no first load is in; a received collection never has one
+	Lost    bool // it may lack something, for all that a load has been made
 }
 
 // Completeness returns what a collection's origin has stored about its log.
@@ -158,7 +157,7 @@ func (s *Store) Completeness(ctx context.Context, collection string, log *bridge
 	gaps, err := log.Gaps(ctx)
 	// The origin may not have noticed yet.
 	unnoticed := gaps.Damage.Logged.After(c.Damage) || c.Position.Log != "" && c.Position.Log != log.ID()
-	return Completeness{Warning: c.Warning(), Loading: loaded.Sequence == 0, Lost: c.Incomplete != "" || unnoticed}, err
+	return Completeness{Loading: loaded.Sequence == 0, Lost: c.Incomplete != "" || unnoticed}, err
 }
 
 // Warning words Incomplete for the status.

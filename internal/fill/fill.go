@@ -11,6 +11,10 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
+// CheckEvery is the longest that a worker leaves its log alone, however seldom it asks its source.
+// The status tells of a loss only once the worker has found it.
+const CheckEvery = 10 * time.Second
+
 // Job is one worker's hold on a collection, for as long as one session lasts.
 type Job struct {
 	Cursor *state.Cursor

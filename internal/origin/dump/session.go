@@ -26,8 +26,6 @@ const (
 	maxTrusted = 10
 	// maxUnsettled is how long a file may be written before that counts as a failure.
 	maxUnsettled = 5 * time.Minute
-	// lossEvery is how often the log is searched for a loss, between checks of the export.
-	lossEvery = 10 * time.Second
 )
 
 var fetchBackoff = retry.Backoff{First: time.Second, Last: 15 * time.Minute}
@@ -67,7 +65,7 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 	if errors.Is(err, bridge.ErrConflict) || errors.Is(err, bridge.ErrLost) {
 		err = worker.ErrReopen
 	}
-	return min(time.Until(s.due), lossEvery), err
+	return min(time.Until(s.due), fill.CheckEvery), err
 }
 
 // noticeLoss has the export compared again if the log has lost something.
