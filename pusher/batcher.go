@@ -29,13 +29,13 @@ type batcher struct {
 	wait   time.Duration // for a batch to fill
 	idle   time.Duration // for the log, in one round
 
-	// Every fragment up to handled has been accepted, replaced or set aside. The reader has gone
+	// Every fragment up to handled has been accepted or replaced, or is among the rejects. The reader has gone
 	// on from there to fill the queue.
 	handled bridge.Position
 	reader  *bridge.Reader
 	reading bool // the reader has been used, so it knows what lies ahead
 	queue   queue
-	hurried bool // something else waits for its turn
+	yields  bool // something else waits for its turn
 
 	sent time.Time     // the last batch
 	gap  time.Duration // that is left after it, unless the next is full
@@ -73,6 +73,14 @@ func (b *batcher) fill(ctx context.Context, most int, rejects *rejects) (ready b
 	}
 	return true, nil
 }
+
+// yield has the batcher wait only a moment for the log, or again as long as it takes.
+func (b *batcher) yield(yields bool) { b.yields = yields }
+
+func (b *batcher) withholdDeletions(through uint64) { b.withheld = max(b.withheld, through) }
+
+// noteSynced takes in that the subscriber lacks nothing.
+func (b *batcher) noteSynced() { b.synced = b.handled.Sequence }
 
 // sending notes a request that is about to be made.
 func (b *batcher) sending() {
@@ -118,7 +126,7 @@ func (b *batcher) maxWait(rejects *rejects) time.Duration {
 	} else if rejects.anyDue(time.Now()) {
 		wait = shortWait
 	}
-	if b.hurried {
+	if b.yields {
 		return min(wait, shortWait)
 	}
 	return wait
@@ -146,6 +154,22 @@ func (b *batcher) pass() {
 func (b *batcher) reread() {
 	b.reader.Close()
 	b.reader, b.reading, b.queue = b.log.SharedReader(b.handled), false, queue{}
+}
+
+// skipTo is reread, but from a position if that lies ahead.
+func (b *batcher) skipTo(p bridge.Position) {
+	if p.Sequence > b.handled.Sequence {
+		b.handled = p
+	}
+	b.reread()
+}
+
+// rewindTo is reread, but from a position if that lies behind.
+func (b *batcher) rewindTo(p bridge.Position) {
+	if p.Sequence < b.handled.Sequence {
+		b.handled = p
+	}
+	b.reread()
 }
 
 func (b *batcher) show(r *report) {

@@ -61,7 +61,7 @@ type blame struct {
 func (b *blame) decide(o outcome, retried *reject, r room) decision {
 	switch {
 	case o.verdict == accepted:
-		*b = blame{}
+		b.reset()
 		return decision{action: pass}
 	case o.verdict == refused, o.verdict == oversize:
 		return decision{action: resend} // the next batch is smaller
@@ -107,6 +107,11 @@ func (b *blame) decideRetry(o outcome, retried *reject) decision {
 	}
 	return b.wait(suspect)
 }
+
+func (b *blame) reset() { *b = blame{} }
+
+// retryNow starts the backoff anew.
+func (b *blame) retryNow() { b.failures, b.probes = 0, 0 }
 
 func (b *blame) wait(a action) decision {
 	b.failures++

@@ -199,11 +199,19 @@ func (c *checkpoint) withholdDeletions(ctx context.Context, log *bridge.Log) err
 
 // sending notes a request that is about to be made.
 func (c *checkpoint) sending(entries []*entry) {
-	c.unconfirmed = new(entries[0].Position.Before())
+	c.sendingAfter(entries[0].Position.Before())
 	if last := entries[len(entries)-1].Position; last.Sequence > c.sent.Sequence {
 		c.sent = last
 	}
 }
+
+// sendingAfter notes from where a successor must send again, if the next request comes after its own.
+func (c *checkpoint) sendingAfter(p bridge.Position) { c.unconfirmed = &p }
+
+func (c *checkpoint) noteAccepted() { c.accepted = time.Now().UTC() }
+
+// refreshSoon has the next refresh ask the store.
+func (c *checkpoint) refreshSoon() { c.refreshed = time.Time{} }
 
 // advance stores how far the subscriber has come.
 func (c *checkpoint) advance(ctx context.Context, to bridge.Position) error {
@@ -213,7 +221,7 @@ func (c *checkpoint) advance(ctx context.Context, to bridge.Position) error {
 		c.reach(to)
 	case c.accepted.After(c.LastSuccess):
 	case c.unconfirmed != nil:
-		c.refreshed = time.Time{}
+		c.refreshSoon()
 		return c.refresh(ctx)
 	default:
 		return nil

@@ -14,12 +14,12 @@ type gate struct {
 	wanted func() string // or nil
 	log    *bridge.Log
 
-	edition bridge.Edition // at the last look
+	edition bridge.Edition // at the last check
 	closed  bool
 }
 
-// look reports whether what was read since the last look may still be sent.
-func (g *gate) look(ctx context.Context) (valid bool, err error) {
+// check reports whether what was read since the last check may still be sent.
+func (g *gate) check(ctx context.Context) (valid bool, err error) {
 	wanted, before := "", g.edition
 	if g.wanted != nil {
 		wanted = g.wanted()
@@ -34,12 +34,12 @@ func (g *gate) look(ctx context.Context) (valid bool, err error) {
 
 // checkEdition forgets what has been read, unless it may still be sent.
 func (s *session) checkEdition(ctx context.Context) (valid bool, err error) {
-	valid, err = s.gate.look(ctx)
+	valid, err = s.gate.check(ctx)
 	if !valid {
 		s.batcher.reread()
 	}
 	if s.gate.closed {
-		s.monitor.failure = nil // what failed is not to be sent any more
+		s.monitor.recovered() // what failed is not to be sent any more
 	}
 	return valid && err == nil, err
 }

@@ -139,7 +139,7 @@ func (p *Pusher) open(ctx context.Context) (worker.Session, error) {
 		gate:     gate{wanted: p.cfg.Edition, log: log},
 		overlaps: overlaps{&p.cfg, p.conn, map[string]*bridge.Log{}},
 	}
-	s.repairs = repairs{cfg: &p.cfg, store: p.store, most: s.size.ceiling}
+	s.repairs = repairs{cfg: &p.cfg, store: p.store, size: repairSize{most: s.size.ceiling, ceiling: s.size.ceiling}}
 	if !p.checkpoint.Verified.IsZero() {
 		if err := s.repairs.load(ctx); err != nil {
 			return nil, err

@@ -57,7 +57,7 @@ func (r *receipts) accepted(ctx context.Context, entries []*entry, reason string
 	return r.add(ctx)
 }
 
-func (r *receipts) setAside(ctx context.Context, outcome receipt.Outcome, rejected *reject) error {
+func (r *receipts) notDelivered(ctx context.Context, outcome receipt.Outcome, rejected *reject) error {
 	return r.add(ctx, receipt.For(r.event(outcome, rejected.Reason), rejected.Position))
 }
 

@@ -26,7 +26,7 @@ type rejects struct {
 	receipts *receipts
 
 	byKey   map[bridge.Key]*reject
-	blocker *reject                        // one that failed and is not set aside, so that delivery waits at it
+	blocker *reject                        // one that failed and is neither parked nor a suspect, so that delivery waits at it
 	givenUp map[bridge.Key]bridge.Position // which may be read again, until the checkpoint has passed them
 
 	suspectsDue time.Time // when to try a suspect though nothing else has been accepted
@@ -90,7 +90,7 @@ func (rs *rejects) suspect(r *reject, wait time.Duration) {
 // park stores a fragment, unless it is parked already, and sets its next try.
 func (rs *rejects) park(ctx context.Context, r *reject) error {
 	if r.stage != parked {
-		if err := rs.receipts.setAside(ctx, receipt.Parked, r); err != nil {
+		if err := rs.receipts.notDelivered(ctx, receipt.Parked, r); err != nil {
 			return err
 		}
 		if err := rs.store.SaveParked(ctx, rs.cfg.Subscriber, rs.cfg.Collection, r.Parked); err != nil {
@@ -147,7 +147,7 @@ func (rs *rejects) giveUp(ctx context.Context, resource string) error {
 		if r.Resource != resource || r.stage == renewed {
 			continue
 		}
-		if err := rs.receipts.setAside(ctx, receipt.GivenUp, r); err != nil {
+		if err := rs.receipts.notDelivered(ctx, receipt.GivenUp, r); err != nil {
 			return err
 		}
 		if err := rs.store.SaveGivenUp(ctx, rs.cfg.Subscriber, rs.cfg.Collection, *r.Parked); err != nil {
@@ -164,8 +164,8 @@ func (rs *rejects) giveUp(ctx context.Context, resource string) error {
 	return nil
 }
 
-// forgive forgets that any of these were given up, since they have been accepted after all.
-func (rs *rejects) forgive(ctx context.Context, entries []*entry) error {
+// clearGivenUp forgets that any of these were given up, since they have been accepted after all.
+func (rs *rejects) clearGivenUp(ctx context.Context, entries []*entry) error {
 	records, err := rs.store.GivenUp(ctx, rs.cfg.Subscriber, rs.cfg.Collection)
 	for _, record := range records {
 		if err == nil && slices.ContainsFunc(entries, func(e *entry) bool { return e.Position.Sequence == record.Position.Sequence }) {
@@ -174,6 +174,14 @@ func (rs *rejects) forgive(ctx context.Context, entries []*entry) error {
 	}
 	return err
 }
+
+func (rs *rejects) isEmpty() bool { return len(rs.byKey) == 0 }
+
+// batchHadTurn lets one be tried before the next batch.
+func (rs *rejects) batchHadTurn() { rs.hadTurn = false }
+
+// nothingWaits takes in that the log has been read to its end, so the blocker is gone from it.
+func (rs *rejects) nothingWaits() { rs.blocker = nil }
 
 func (rs *rejects) retryNow() {
 	rs.suspectsDue = time.Time{}

@@ -22,8 +22,7 @@ type repairs struct {
 	verification *state.Verification // nil if there has been none
 	record       *state.Repair       // nil if none waits
 	done         int                 // of its resources
-	most         int                 // in the next request
-	strikes      int                 // failures in a row of one that went alone
+	size         repairSize
 	hadTurn      bool
 }
 
@@ -54,8 +53,10 @@ func (r *repairs) target() state.Target {
 	return state.Target{URL: iri.Public(r.cfg.URL), Graph: r.cfg.Graph}
 }
 
+func (r *repairs) anyWaits() bool { return r.record != nil }
+
 func (r *repairs) takeTurn() bool {
-	r.hadTurn = r.record != nil && !r.hadTurn
+	r.hadTurn = r.anyWaits() && !r.hadTurn
 	return r.hadTurn
 }
 
@@ -83,28 +84,26 @@ func (s *session) repair(ctx context.Context) (pause time.Duration, err error) {
 	} else if len(entries) == 0 {
 		return 0, r.pass(ctx, covered)
 	}
-	s.checkpoint.unconfirmed = new(s.batcher.handled)
+	s.checkpoint.sendingAfter(s.batcher.handled)
 	o, valid, err := s.sendWithinEdition(ctx, entries)
 	if err := cmp.Or(ctx.Err(), err); err != nil || !valid {
 		return 0, err
 	}
 	s.monitor.count(o, len(entries))
 
-	if o.verdict == failed && o.culprit != nil {
-		r.strikes++
-	}
-	switch isAlone := len(entries) == 1; {
-	case o.verdict == accepted:
-		s.blame, s.monitor.failure, s.checkpoint.accepted = blame{}, nil, time.Now().UTC()
-		r.most, r.strikes = min(2*r.most, s.size.ceiling), 0
-		err = cmp.Or(s.receipts.accepted(ctx, entries, "verify had it sent"), s.rejects.forgive(ctx, entries))
-	case isAlone && (o.verdict == rejected || o.verdict == unsendable || r.strikes >= maxStrikes):
+	switch r.size.decide(o, len(entries)) {
+	case repaired:
+		s.blame.reset()
+		s.monitor.recovered()
+		s.checkpoint.noteAccepted()
+		err = cmp.Or(s.receipts.accepted(ctx, entries, "verify had it sent"), s.rejects.clearGivenUp(ctx, entries))
+	case dropRepair:
 		s.cfg.Logger.Warn("a repair is not taken, and is dropped", "resource", entries[0].Identifiers[0].IRI, "error", o.err)
-		r.strikes, pause = 0, backoff(1)
-	case !isAlone && o.verdict != unavailable && o.verdict != busy && o.verdict != stuck:
-		r.most, covered = (len(entries)+1)/2, 0
-	default:
-		s.monitor.failure = fmt.Errorf("the repair of %.200q fails: %w", entries[0].Identifiers[0].IRI, o.err)
+		pause = backoff(1)
+	case splitRepairs:
+		covered = 0
+	case retryRepairs:
+		s.monitor.failed(fmt.Errorf("the repair of %.200q fails: %w", entries[0].Identifiers[0].IRI, o.err))
 		covered, pause = 0, backoff(s.blame.wait(backOff).pause)
 	}
 	if err == nil {
@@ -129,7 +128,7 @@ func (s *session) repairBatch(ctx context.Context) (entries []*entry, covered in
 		return nil, 0, err
 	}
 	var q queue
-	for ; covered < len(rest) && len(q.entries) < r.most; covered++ {
+	for ; covered < len(rest) && len(q.entries) < r.size.most; covered++ {
 		f, err := s.toRepair(ctx, rest[covered])
 		if err != nil {
 			return nil, 0, err

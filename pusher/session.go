@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
-	"github.com/sdgate/sdgate/internal/sdshare"
 	"github.com/sdgate/sdgate/internal/worker"
 )
 
@@ -106,7 +104,7 @@ func (s *session) prepare(ctx context.Context) error {
 		if err := s.checkpoint.withholdDeletions(ctx, s.log); err != nil {
 			return err
 		}
-		s.batcher.withheld = max(s.batcher.withheld, s.checkpoint.Joined)
+		s.batcher.withholdDeletions(s.checkpoint.Joined)
 	}
 	if !s.checkpoint.AwaitsLoad {
 		return nil
@@ -115,10 +113,7 @@ func (s *session) prepare(ctx context.Context) error {
 	if loaded.Sequence == 0 {
 		return err
 	}
-	if loaded.Sequence > s.batcher.handled.Sequence {
-		s.batcher.handled = loaded
-	}
-	s.batcher.reread()
+	s.batcher.skipTo(loaded)
 	return s.checkpoint.startAt(ctx, s.batcher.handled)
 }
 
@@ -127,9 +122,9 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	if r := s.rejects.beforeBatch(time.Now()); r != nil {
 		return s.retry(ctx, r)
 	}
-	s.batcher.hurried = s.repairs.record != nil
+	s.batcher.yield(s.repairs.anyWaits())
 	ready, err := s.batcher.fill(ctx, s.size.entries, &s.rejects)
-	s.rejects.hadTurn = false
+	s.rejects.batchHadTurn()
 	switch {
 	case err != nil:
 		return batch{}, err
@@ -138,19 +133,20 @@ func (s *session) choose(ctx context.Context) (batch, error) {
 	case len(s.batcher.queue.entries) > 0:
 		return batch{}, nil
 	}
-	s.rejects.blocker = nil
-	if s.batcher.hurried {
+	s.rejects.nothingWaits()
+	if s.repairs.anyWaits() {
 		return batch{}, nil
 	}
-	if len(s.rejects.byKey) == 0 {
-		s.idle, s.batcher.synced = true, s.batcher.handled.Sequence
+	if s.rejects.isEmpty() {
+		s.idle = true
+		s.batcher.noteSynced()
 	}
 	// With nothing else to send, only a suspect can show that an outage is over.
 	if r := s.rejects.dueSuspect(time.Now()); r != nil {
 		return s.retry(ctx, r)
 	}
 	if !s.rejects.hasSuspect() {
-		s.monitor.failure = nil // what failed is parked, replaced or given up
+		s.monitor.recovered() // what failed is parked, replaced or given up
 	}
 	return batch{}, nil
 }
@@ -182,114 +178,14 @@ func (s *session) retry(ctx context.Context, r *reject) (batch, error) {
 	return batch{}, s.rejects.remove(ctx, r)
 }
 
-// act carries out what was decided about a batch, and returns how long to pause.
-func (s *session) act(ctx context.Context, b batch, o outcome, d decision) (pause time.Duration, err error) {
-	if o.culprit != nil {
-		// An earlier state of it may have been rejected since it was read.
-		if _, err := s.rejects.holds(ctx, o.culprit.Fragment); err != nil {
-			return 0, err
-		}
-	}
-	switch d.action {
-	case pass:
-		return 0, s.accept(ctx, b)
-	case park:
-		s.goOnWithout(b)
-		return o.wait, s.rejects.park(ctx, s.rejects.add(o))
-	case suspect:
-		s.goOnWithout(b)
-		s.rejects.suspect(s.rejects.add(o), backoff(maxStrikes+s.blame.probes))
-	case resend, backOff, block:
-		s.batcher.reread()
-		if b.retry == nil && o.culprit != nil {
-			s.rejects.waitAt(o)
-		}
-	}
-	if d.action == backOff || o.verdict == failed {
-		s.rejects.subscriberFailed(b.retry)
-	}
-	if o.verdict != oversize {
-		s.monitor.failure = s.explain(ctx, o, d.action == block)
-	}
-	return max(backoff(d.pause), o.wait), nil
-}
-
-// goOnWithout moves on from a batch whose culprit is being set aside.
-func (s *session) goOnWithout(b batch) {
-	switch {
-	case b.retry != nil:
-	case len(b.entries) == 1:
-		s.batcher.pass()
-	default:
-		s.batcher.reread()
-	}
-}
-
-func (s *session) accept(ctx context.Context, b batch) error {
-	if err := s.receipts.accepted(ctx, b.entries, ""); err != nil {
-		return err
-	}
-	s.monitor.failure, s.checkpoint.accepted = nil, time.Now().UTC()
-	if s.checkpoint.Overlap == "" {
-		s.checkpoint.Overlap = s.overlaps.find(ctx, b.entries)
-	}
-	s.rejects.subscriberWorks()
-	if b.retry == nil {
-		s.batcher.pass()
-		return nil
-	}
-	if err := s.rejects.remove(ctx, b.retry); err != nil {
-		return err
-	}
-	if b.retry.stage == parked {
-		s.cfg.Logger.Info("parked resource was accepted", "resource", b.retry.Resource)
-	} else if from, released := s.rejects.release(s.batcher.handled); released {
-		s.size, s.batcher.handled = newSize(s.size.ceiling), from
-		s.batcher.reread()
-	} else if s.sender.format.needsOrder() {
-		// What overtook it is sent again.
-		if b.retry.Position.Sequence < s.batcher.handled.Sequence {
-			s.batcher.handled = b.retry.Position
-		}
-		s.batcher.reread()
-	}
-	return nil
-}
-
-// explain words a failed request for an operator.
-func (s *session) explain(ctx context.Context, o outcome, blocked bool) error {
-	if o.culprit != nil && o.verdict != failed {
-		err := fmt.Errorf("%.200q is rejected: %w", o.culprit.Identifiers[0].IRI, o.err)
-		switch {
-		case !blocked:
-			return err
-		case s.cfg.Block:
-			return fmt.Errorf("%w; %w because onReject is block", err, errBlocked)
-		}
-		return fmt.Errorf("%w; %w because %d resources are already set aside", err, errBlocked, maxRejects)
-	}
-	if o.verdict != stuck {
-		return o.err
-	}
-	// Such a subscriber applies feeds after it has answered.
-	what := "not from this collection"
-	if key, ours := sdshare.ResourceOf(o.id, s.log.ID()); ours {
-		what = "from an earlier push"
-		if f, _ := s.log.Get(ctx, key); f != nil { // the id is shown in any case
-			what = fmt.Sprintf("for %.200q, from an earlier push", f.Identifiers[0].IRI)
-		}
-	}
-	return fmt.Errorf("the subscriber is stuck on an entry %s: %w", what, o.err)
-}
-
 func (s *session) Do(ctx context.Context, c worker.Command) error {
-	s.blame.failures, s.blame.probes = 0, 0
+	s.blame.retryNow()
 	if c.Action == worker.GiveUp {
 		s.batcher.reread()
 		return s.rejects.giveUp(ctx, c.Resource)
 	}
 	s.rejects.retryNow()
-	s.checkpoint.refreshed = time.Time{} // a replay may have been asked for
+	s.checkpoint.refreshSoon() // a replay may have been asked for
 	return nil
 }
 

@@ -117,6 +117,10 @@ func (m *monitor) status(ctx context.Context) Status {
 	return r.Status
 }
 
+func (m *monitor) failed(err error) { m.failure = err }
+
+func (m *monitor) recovered() { m.failure = nil }
+
 func (m *monitor) count(o outcome, entries int) {
 	m.report.Update(func(r *report) {
 		switch o.verdict {

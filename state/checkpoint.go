@@ -56,7 +56,7 @@ type Checkpoint struct {
 	Trail    *Trail    `json:"trail,omitempty"`
 }
 
-// HasPassed reports whether the fragment at a position has been accepted, replaced or set aside.
+// HasPassed reports whether the fragment at a position has been accepted, replaced, parked or given up.
 func (c *Checkpoint) HasPassed(p bridge.Position) bool {
 	return c.Position.Log == p.Log && p.Sequence <= c.Position.Sequence ||
 		c.Ahead.Log == p.Log && p.Sequence <= c.Ahead.Sequence && p.Logged.After(c.Restored)

@@ -27,7 +27,7 @@ type progress struct {
 
 func progressOf(ctx context.Context, store *state.Store, subscriber, collection string) (p progress, err error) {
 	p.subscriber = subscriber
-	// A fragment is set aside before the checkpoint passes it, so this order misses none.
+	// A fragment is parked or given up before the checkpoint passes it, so this order misses none.
 	p.checkpoint, err = store.Checkpoint(ctx, subscriber, collection)
 	if err == nil {
 		p.parked, err = store.Parked(ctx, subscriber, collection)
