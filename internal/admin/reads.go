@@ -2,13 +2,13 @@ package admin
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/sdgate/sdgate/internal/config"
 	"github.com/sdgate/sdgate/internal/gateway"
+	"github.com/sdgate/sdgate/internal/httpstream"
 )
 
 // addReads adds the routes that show data, and so need the token as actions do.
@@ -25,8 +25,8 @@ func addReads(mux *http.ServeMux, op *gateway.Operator, env config.Env) {
 	})))
 	mux.HandleFunc("GET /api/v1/backup", authorize(env, func(w http.ResponseWriter, r *http.Request) {
 		out := stream(w, "application/octet-stream")
-		if err := op.Backup(r.Context(), out); err != nil && out.began {
-			_ = out.control.Flush() // the file says why, but not every caller reads that
+		if err := op.Backup(r.Context(), out); err != nil && out.Began {
+			_ = http.NewResponseController(w).Flush() // the file says why, but not every caller reads that
 			panic(http.ErrAbortHandler)
 		} else if err != nil {
 			writeError(w, err)
@@ -47,20 +47,7 @@ func aboutResource[T gateway.Lookup | gateway.History](find func(r *http.Request
 	}
 }
 
-// streamWriter lets an answer take any time, as long as the caller keeps reading.
-type streamWriter struct {
-	io.Writer
-	control *http.ResponseController
-	began   bool
-}
-
-func stream(w http.ResponseWriter, mediaType string) *streamWriter {
+func stream(w http.ResponseWriter, mediaType string) *httpstream.Writer {
 	setHeaders(w, mediaType)
-	return &streamWriter{Writer: w, control: http.NewResponseController(w)}
-}
-
-func (w *streamWriter) Write(p []byte) (int, error) {
-	w.began = true
-	_ = w.control.SetWriteDeadline(time.Now().Add(2 * time.Minute))
-	return w.Writer.Write(p)
+	return &httpstream.Writer{To: w}
 }

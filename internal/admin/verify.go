@@ -29,21 +29,21 @@ func verifyHandler(op *gateway.Operator) http.HandlerFunc {
 			return
 		}
 		out := stream(w, "application/x-ndjson")
-		_ = out.control.SetReadDeadline(time.Time{}) // an export may be large
+		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // an export may be large
 		lines, phase, shown := json.NewEncoder(out), "", time.Time{}
 		request.Found = func(f verify.Finding) error { return lines.Encode(VerifyLine{Finding: &f}) }
 		request.Progress = func(p verify.Progress) {
 			if p.Phase != phase || time.Since(shown) > progressEvery {
 				phase, shown = p.Phase, time.Now()
-				_, _ = lines.Encode(VerifyLine{Progress: &p}), out.control.Flush() // if the caller has left, the context says so
+				_, _ = lines.Encode(VerifyLine{Progress: &p}), http.NewResponseController(w).Flush() // if the caller has left, the context says so
 			}
 		}
 		results, err := op.Verify(r.Context(), request)
 		switch {
 		case err == nil:
 			_ = lines.Encode(VerifyLine{Results: results})
-		case !out.began:
-			_ = out.control.SetWriteDeadline(time.Now().Add(time.Minute))
+		case !out.Began:
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
 			writeError(w, err)
 		default:
 			_ = lines.Encode(VerifyLine{Error: err.Error()})

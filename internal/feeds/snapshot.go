@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"time"
 
 	"github.com/sdgate/sdgate/bridge"
+	"github.com/sdgate/sdgate/internal/httpstream"
 	"github.com/sdgate/sdgate/internal/sdshare"
 )
 
@@ -111,7 +111,7 @@ func (q *request) snapshot() error {
 	}
 	defer q.snapshots.Release(1)
 
-	client := &deadlineWriter{Writer: q.w, control: http.NewResponseController(q.w)}
+	client := &httpstream.Writer{To: q.w}
 	out := bufio.NewWriterSize(client, 64<<10)
 	if sdshare.SyntaxOf(mediaType) == sdshare.XTM {
 		err = q.writeTopicMap(out, end, prefix, stored)
@@ -151,27 +151,14 @@ func (q *request) chooseSyntax(stored string) string {
 }
 
 // abort makes sure that no client takes a part of a snapshot for the whole.
-func (q *request) abort(client *deadlineWriter, cause error) {
+func (q *request) abort(client *httpstream.Writer, cause error) {
 	if q.ctx.Err() == nil {
 		q.logger.Warn("cannot serve a snapshot", "collection", q.name, "error", cause)
 	}
-	if !client.began {
+	if !client.Began {
 		q.w.Header().Del("ETag")
 		http.Error(q.w, fmt.Sprintf("cannot make the snapshot: %.500s", cause), http.StatusInternalServerError)
 		return
 	}
 	breakOff(q.w)
-}
-
-// deadlineWriter lets a response take any time, as long as the client keeps reading.
-type deadlineWriter struct {
-	io.Writer
-	control *http.ResponseController
-	began   bool
-}
-
-func (w *deadlineWriter) Write(p []byte) (int, error) {
-	w.began = true
-	_ = w.control.SetWriteDeadline(time.Now().Add(2 * time.Minute))
-	return w.Writer.Write(p)
 }
