@@ -1,15 +1,15 @@
 // One collection's card: its source, itself, and its subscribers.
 
-import { delivery, deliveryHeadings, trouble } from "./delivery.js";
+import { delivery, deliveryHeadings, severity } from "./delivery.js";
 import { h } from "./dom.js";
 import { isRefusing, isView, originNotices, resync, worded } from "./origin.js";
-import { ago, badge, disclosure, facts, shortened, troubleFirst } from "./parts.js";
+import { ago, badge, disclosure, facts, shortened, worstFirst } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
 import { view } from "./view.js";
 import { count, number, perSecond } from "./words.js";
 
-const ownTrouble = (c) => (!c.healthy ? 2 : c.warning || c.silent || isRefusing(c) ? 1 : 0);
-export const troubleOf = (c, deliveries) => Math.max(ownTrouble(c), ...deliveries.map(trouble));
+const ownSeverity = (c) => (!c.healthy ? 2 : c.warning || c.silent || isRefusing(c) ? 1 : 0);
+export const worstSeverity = (c, deliveries) => Math.max(ownSeverity(c), ...deliveries.map(severity));
 
 // collection returns null if the reader's filter leaves nothing of it.
 export function collection(c, deliveries) {
@@ -18,12 +18,12 @@ export function collection(c, deliveries) {
   // What holds the focus counts as a problem, so that it does not vanish as the reader mends it.
   const focused = (kind) => document.activeElement?.closest(`[data-${kind}]`)?.dataset[kind];
   const inUse = focused("collection") === c.name;
-  const ownProblem = ownTrouble(c) || inUse;
-  const hasProblem = (d) => trouble(d) || (inUse && focused("subscriber") === d.subscriber);
+  const ownProblem = ownSeverity(c) || inUse;
+  const hasProblem = (d) => severity(d) || (inUse && focused("subscriber") === d.subscriber);
   const chosen = deliveries.filter((d) => (own || matches(d.subscriber, d.url)) && (!view.onlyProblems || hasProblem(d)));
   if (chosen.length === 0 && !(own && (ownProblem || !view.onlyProblems))) return null;
 
-  const [shown, more] = shortened(c.name, troubleFirst(chosen, trouble), chosen.length > 8 ? 4 : 8, hasProblem);
+  const [shown, more] = shortened(c.name, worstFirst(chosen, severity), chosen.length > 8 ? 4 : 8, hasProblem);
   return h("section.card.collection", { key: c.name, tabindex: -1, "aria-label": c.name, "data-collection": c.name },
     h("div.flow", source(c), log(c), audience(c, deliveries)),
     isView(c) && derivation(c),
@@ -62,7 +62,7 @@ function sourceState(c) {
   if (c.silent) return ["warn", "Silent"];
   if (isRefusing(c)) return ["warn", "Push refused"];
   if (!c.source) return c.pushes?.lastAccepted ? ["good", "Receiving"] : ["idle", "Awaits a push"];
-  return c.lastPoll ? ["good", { poll: "Polling", dump: "Watching", view: "Following" }[c.origin]] : ["idle", "Starting"];
+  return c.lastPoll ? ["good", { poll: "Polling", dump: "Watching", view: "Following" }[c.origin] ?? "Running"] : ["idle", "Starting"];
 }
 
 function log(c) {
@@ -74,16 +74,16 @@ function log(c) {
 }
 
 function audience(c, deliveries) {
-  const well = deliveries.filter((d) => trouble(d) < 2);
-  const troubled = deliveries.length - well.length;
+  const well = deliveries.filter((d) => severity(d) < 2);
+  const failing = deliveries.length - well.length;
   const current = well.filter((d) => d.upToDate).length;
   const paused = well.filter((d) => d.state === "paused").length;
-  const behind = deliveries.length - troubled - current - paused;
+  const behind = deliveries.length - failing - current - paused;
   return h("div.stage",
     h("p.kind", "Subscribers"),
     h("p.address", deliveries.length > 0 ? count(deliveries.length, "subscriber") : "None yet", c.served && ", and a feed"),
     h("p.line",
-      troubled > 0 && badge(["bad", `${number(troubled)} in trouble`]),
+      failing > 0 && badge(["bad", `${number(failing)} in trouble`]),
       current > 0 && badge(["good", `${number(current)} up to date`]),
       behind > 0 && badge(["busy", `${number(behind)} behind`]),
       paused > 0 && badge(["idle", `${number(paused)} paused`]),

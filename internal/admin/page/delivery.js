@@ -20,8 +20,8 @@ const states = {
 
 const isWrong = (d) => d.verification?.wrongSince;
 
-// trouble is 2 for a failure, 1 for a warning, and otherwise 0.
-export const trouble = (d) => (!d.healthy || isWrong(d) ? 2 : d.warning ? 1 : 0);
+// severity is 2 for a failure, 1 for a warning, and otherwise 0.
+export const severity = (d) => (!d.healthy || isWrong(d) ? 2 : d.warning ? 1 : 0);
 
 const isStopped = (d) => d.state === "failing" || d.state === "blocked";
 

@@ -21,7 +21,7 @@ export function worded(c, text) {
 const failures = { poll: "Polling fails", dump: "The dump cannot be read", view: "The view is not kept up" };
 
 export const originNotices = (c) => [
-  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || failures[c.origin] : "Pushes cannot be accepted", c.error,
+  c.error && notice("error", "bad", c.source ? explain("The source", c.error) || failures[c.origin] || "The source cannot be read" : "Pushes cannot be accepted", c.error,
     h("p.muted", since(c.failingSince)), c.source && retry(c)),
   c.snapshot && snapshot(c, c.snapshot),
   c.lastResync?.stopped && stopped(c),

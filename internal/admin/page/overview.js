@@ -1,9 +1,9 @@
 // The whole gateway: its health, its totals, and a card for each collection.
 
-import { collection, troubleOf } from "./collection.js";
-import { trouble } from "./delivery.js";
+import { collection, worstSeverity } from "./collection.js";
+import { severity } from "./delivery.js";
 import { h } from "./dom.js";
-import { ago, disclosure, notice, since, troubleFirst } from "./parts.js";
+import { ago, disclosure, notice, since, worstFirst } from "./parts.js";
 import { latest, plot, samplesOf } from "./plots.js";
 import { storeTools } from "./store.js";
 import { change, view } from "./view.js";
@@ -21,12 +21,12 @@ export function verdict() {
   if (!s) return ["idle", "Asking the gateway…", ""];
   if (s.error) return ["bad", "The gateway is not ready", [`${capital(s.error)}. `, since(s.failingSince)]];
   if (!s.healthy) {
-    const troubled = [
+    const failing = [
       s.config.errors && "the configuration",
       named("collection", s.collections.filter((c) => !c.healthy).map((c) => c.name)),
-      named("subscriber", subscribersOf(s.deliveries.filter((d) => trouble(d) === 2))),
+      named("subscriber", subscribersOf(s.deliveries.filter((d) => severity(d) === 2))),
     ];
-    return ["bad", "Something needs attention", `See ${troubled.filter(Boolean).join("; ")}.`];
+    return ["bad", "Something needs attention", `See ${failing.filter(Boolean).join("; ")}.`];
   }
   if (s.collections.length === 0) return ["idle", "Nothing is configured yet", "The gateway is running, and waits for a source."];
 
@@ -78,7 +78,7 @@ function totals(stale) {
 function collections(s) {
   const deliveries = Map.groupBy(s.deliveries, (d) => d.collection);
   const of = (c) => deliveries.get(c.name) ?? [];
-  const cards = troubleFirst(s.collections, (c) => troubleOf(c, of(c))).map((c) => collection(c, of(c)));
+  const cards = worstFirst(s.collections, (c) => worstSeverity(c, of(c))).map((c) => collection(c, of(c)));
   const many = s.collections.length > 4 || s.deliveries.length > 8;
   return [(many || view.filter || view.onlyProblems) && filters(), cards, !cards.some(Boolean) && h("p.nothing.muted", "Nothing matches.")];
 }

@@ -45,8 +45,8 @@ export function shortened(key, items, limit, keep = () => false) {
   return [all ? items : few, h("button.more", { type: "button", onclick }, all ? "Show fewer" : `Show all ${number(items.length)}`)];
 }
 
-// troubleFirst sorts by weight, the highest first, and otherwise keeps the order.
-export const troubleFirst = (items, weight) => items.toSorted((a, b) => weight(b) - weight(a));
+// worstFirst sorts by weight, the highest first, and otherwise keeps the order.
+export const worstFirst = (items, weight) => items.toSorted((a, b) => weight(b) - weight(a));
 
 const MAX_SHOWN = 100_000; // characters of a fragment
 
