@@ -13,7 +13,8 @@ import (
 	"github.com/sdgate/sdgate/internal/iri"
 )
 
-// key is a field of a block of settings. Its tags say all there is to say of it:
+// key is a field of a block of settings: a bool, int, time.Duration, string or []string, or a
+// further block. Its tags say all there is to say of it:
 //
 //	key:"NAME,OPTION…"  required; shown, in the status; words, if each item of a list may be
 //	                    several; credentials, if a key inside it may not be left without a value;
