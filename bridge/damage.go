@@ -109,6 +109,13 @@ func (l *Log) recordDamage(ctx context.Context, x *index, info *jetstream.Stream
 	var kept marks
 	_ = json.Unmarshal([]byte(info.Config.Metadata[marksKey]), &kept) // most logs have none
 	b.marks.Migrated = cmp.Or(b.marks.Migrated, kept.Migrated)
+	if kept.Horizon.Sequence > last {
+		// The lost sequences will be used again, and a deletion that gets one has not expired.
+		kept.Horizon.Sequence = last
+		if err := l.configure(ctx, func(cfg *jetstream.StreamConfig) { copyMarks(cfg, kept) }); err != nil {
+			return false, fmt.Errorf("%s; %w", loss, err)
+		}
+	}
 	if kept.Horizon.Sequence > b.marks.Horizon.Sequence {
 		b.moveHorizon(kept.Horizon)
 	}

@@ -158,3 +158,30 @@ func TestTheHorizonOutlastsTheLossOfItsMessage(t *testing.T) {
 		sdtest.Expect(t, "where the damage is recorded", r.gaps().Damage.Sequence, 5)
 	}
 }
+
+func TestADeletionAfterACutBehindTheHorizonDoesNotExpire(t *testing.T) {
+	t.Parallel()
+	opts := bridge.Options{Dir: t.TempDir()}
+	r := open(t, connect(t, opts))
+	r.append("kept=1 gone=1")
+	r.conn.Close()
+	messages := filepath.Join(sdtest.StreamDir(opts.Dir, streamName), "msgs")
+	early := filepath.Join(t.TempDir(), "msgs")
+	sdtest.Must(t, os.CopyFS(early, os.DirFS(messages)))
+
+	r = open(t, connect(t, opts))
+	r.append(numbered(20, "1") + " expired=")
+	sdtest.Must(t, r.ExpireDeletions(t.Context(), r.writer.End()))
+	end := r.writer.End()
+	r.conn.Close()
+	sdtest.Must(t, os.RemoveAll(messages))
+	sdtest.Must(t, os.Rename(early, messages))
+
+	r = open(t, connect(t, opts))
+	expectError(t, r.Require(t.Context(), end), bridge.ErrLost)
+	sdtest.Must(t, r.writer.CatchUp(t.Context()))
+	r.append("gone=")
+	sdtest.Must(t, r.writer.Fence(t.Context()))
+	r.expect("kept=1 gone=")
+	r.restored(nil).expect("kept=1 gone=")
+}
