@@ -65,6 +65,20 @@ func TestAFragmentThatWasReadIsComparedByItsBodyInAnyLog(t *testing.T) {
 	}
 }
 
+func TestAFragmentThatWasReadKeepsADigestThatIsKnownToBeMeant(t *testing.T) {
+	r := embedded(t)
+	r.append("a=1")
+	f, mirror := r.read(bridge.Position{})[0], openNamed(t, r.conn, "mirror")
+	_, err := mirror.writer.Append(t.Context(), []*bridge.Fragment{f})
+	sdtest.Must(t, err)
+	sdtest.Expect(t, "the changes that the original makes to its copy", mirror.append("a=1"), 0)
+
+	f.Digest[0]++
+	logged, err := r.writer.Append(t.Context(), []*bridge.Fragment{f})
+	sdtest.Must(t, err)
+	sdtest.Expect(t, "the changes that a new digest makes", logged, 1)
+}
+
 func TestAFragmentWithoutItsBodyIsNotTakenForAnEmptyOne(t *testing.T) {
 	r := embedded(t)
 	r.append("a=1")

@@ -38,7 +38,7 @@ func prepare(f *Fragment) (*Fragment, error) {
 	case len(f.Body) == 0 && !f.Deleted:
 		return nil, errors.New("the fragment has no body and is not a deletion; one from Scan or Headers comes without its body")
 	}
-	lacksDigest := !f.Deleted && (f.Digest == Key{} || wasRead(f))
+	lacksDigest := !f.Deleted && f.Digest == Key{}
 	if f.Origin != "" && !lacksDigest && !wasRead(f) {
 		return f, nil // whoever computed its digest has parsed it
 	}
@@ -52,14 +52,24 @@ func prepare(f *Fragment) (*Fragment, error) {
 // wasRead reports whether a fragment came from some log. It may have been edited since.
 func wasRead(f *Fragment) bool { return f.Position.Log != "" }
 
-// keepDigest spares a change where a prepared copy that was read equals what this log holds.
-func (l *Log) keepDigest(ctx context.Context, f *Fragment) error {
+// checkDigest mends the digest of a prepared copy that was read, unless that is known to be meant
+// for its body. If this log has the same body, its digest spares a change.
+func (l *Log) checkDigest(ctx context.Context, f *Fragment) error {
 	if !wasRead(f) || f.Deleted {
 		return nil
 	}
+	if from := l.conn.openLog(f.Position.Log); from != nil {
+		read, _ := from.Get(ctx, f.Key()) // nil if it cannot be told
+		if read != nil && read.Position.Sequence == f.Position.Sequence && (sameBody(read, f) || read.Digest != f.Digest) {
+			return nil
+		}
+	}
 	stored, err := l.Get(ctx, f.Key())
-	if stored != nil && stored.MediaType == f.MediaType && bytes.Equal(stored.Body, f.Body) {
+	f.Digest = fragment.DigestOf(f.MediaType, f.Body)
+	if stored != nil && sameBody(stored, f) {
 		f.Digest = stored.Digest
 	}
 	return err
 }
+
+func sameBody(a, b *Fragment) bool { return a.MediaType == b.MediaType && bytes.Equal(a.Body, b.Body) }

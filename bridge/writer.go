@@ -161,7 +161,7 @@ func (w *Writer) Append(ctx context.Context, fragments []*Fragment) (appended in
 // fill returns the fragments that must wait for the next batch.
 func (w *Writer) fill(ctx context.Context, b *batch, fragments []*Fragment) ([]*Fragment, error) {
 	for i, f := range fragments {
-		if err := w.log.keepDigest(ctx, f); err != nil {
+		if err := w.log.checkDigest(ctx, f); err != nil {
 			return nil, err
 		}
 		if taken, err := b.offer(ctx, f); !taken {

@@ -38,7 +38,7 @@ type Fragment struct {
 
 	// Digest is a hash of what Body means. Fragments with the same identifiers and
 	// digest are equal. The log uses DigestOf if it is zero, or if the fragment was read from a log
-	// and so may have been edited.
+	// and its Body may have been edited since.
 	Digest Key
 
 	// Body is UTF-8 for text, and well-formed for XML. The log keeps XML as one element that can
