@@ -34,6 +34,7 @@ type cursor struct {
 	goal  goal
 	// listed is set once a walk has been made that cannot have missed an entry, or two that may.
 	listed, listedOnce bool
+	loaded             bool // the log has the mark of its first load; damage ends the session
 	confirmed          bool // an operator has vouched for the log
 }
 
@@ -177,9 +178,10 @@ func (c *cursor) walked(w *source.Walk, oldestNew time.Time) {
 
 // markLoaded marks the first load as complete, once a walk has come to an end.
 func (c *cursor) markLoaded(ctx context.Context) error {
-	if !c.goal.walked {
+	if c.loaded || !c.goal.walked {
 		return nil
 	}
+	c.loaded = true
 	return c.job.MarkLoaded(ctx)
 }
 

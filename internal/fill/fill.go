@@ -2,6 +2,7 @@
 package fill
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -11,8 +12,8 @@ import (
 	"github.com/sdgate/sdgate/state"
 )
 
-// CheckEvery is the longest that a worker leaves its log alone, however seldom it asks its source.
-// The status tells of a loss only once the worker has found it.
+// CheckEvery is the longest that a worker leaves its log alone, however seldom it asks a source that
+// answers. The status tells of a loss only once the worker has found it.
 const CheckEvery = 10 * time.Second
 
 // Job is one worker's hold on a collection, for as long as one session lasts.
@@ -25,7 +26,6 @@ type Job struct {
 	collection string
 	store      *state.Store
 	claim      *worker.Claim
-	isLoaded   bool
 }
 
 // Open reads what is stored of a collection, and changes nothing until Take is called. It returns
@@ -62,6 +62,27 @@ func (j *Job) Take(ctx context.Context) error {
 // Save stores the cursor, or returns bridge.ErrConflict if someone else has.
 func (j *Job) Save(ctx context.Context) error { return j.store.SaveCursor(ctx, j.collection, j.Cursor) }
 
+// Check begins a round. It has the writer catch up, and returns worker.ErrReopen if that has passed a
+// successor's fence. It reports whether the log has lost something, which it notes in the cursor.
+// Then read the source anew, and Save.
+func (j *Job) Check(ctx context.Context) (lost bool, err error) {
+	loss, err := FindLoss(ctx, j.Log, j.Cursor)
+	if err == nil {
+		err = j.Writer.CatchUp(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	if isOwner, err := j.IsOwner(ctx); err != nil || !isOwner {
+		return false, cmp.Or(err, worker.ErrReopen)
+	}
+	if loss.Reason() == "" {
+		return false, nil
+	}
+	j.Cursor.Incomplete, j.Cursor.Damage, j.Cursor.Position = loss.Reason(), loss.Recorded, j.Writer.End()
+	return true, nil
+}
+
 // IsOwner asks the store whether the cursor is still this job's.
 func (j *Job) IsOwner(ctx context.Context) (bool, error) {
 	stored, err := j.store.Cursor(ctx, j.collection)
@@ -77,26 +98,16 @@ func (j *Job) SaveResult(ctx context.Context, result *state.Resync) error {
 	return err
 }
 
-// IsLoaded reports whether the log has the mark of its first load.
-func (j *Job) IsLoaded(ctx context.Context) (bool, error) {
-	if j.isLoaded {
-		return true, nil
-	}
-	mark, err := j.Log.Loaded(ctx)
-	j.isLoaded = mark.Sequence > 0
-	return j.isLoaded, err
-}
-
-// MarkLoaded records that the first load is in, unless the log says so already.
+// MarkLoaded records that the first load is in, unless the log says so already. It asks NATS, since
+// damage can take the mark.
 func (j *Job) MarkLoaded(ctx context.Context) error {
-	if loaded, err := j.IsLoaded(ctx); loaded || err != nil {
+	if mark, err := j.Log.Loaded(ctx); err != nil || mark.Sequence > 0 {
 		return err
 	}
 	return j.Writer.MarkLoaded(ctx)
 }
 
-// Loss is what a log has lost since a cursor was stored. Whoever acts on one sets the cursor's
-// Incomplete, moves its Position to the log's end, and copies Recorded to its Damage.
+// Loss is what a log has lost since a cursor was stored. Job.Check shows how to note one.
 type Loss struct {
 	WentBack bool      // the log lacks the cursor's position
 	Damage   string    // what it says of damage that is new to the cursor

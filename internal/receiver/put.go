@@ -154,8 +154,7 @@ func (in *inbox) apply(ctx context.Context, p *replacement) error {
 	}
 	result, err := p.document.Apply(ctx, in.log, in.writer, export.Options{
 		Confirmed: p.confirmed, Advice: "if that is right, send it with ?confirm=true", Last: cursor.Export,
-		Comparing: func(int, int) {},
-		Logging:   func(_, _, logged int) { in.showLog(logged) },
+		Logging: func(_, _, logged int) { in.showLog(logged) },
 	})
 	if result != nil {
 		result.Added, result.Changed, result.Deleted = result.Added+p.result.Added, result.Changed+p.result.Changed, result.Deleted+p.result.Deleted

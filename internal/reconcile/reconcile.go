@@ -32,8 +32,7 @@ type Document struct {
 	Date              time.Time // by the source's clock
 }
 
-// Options says what a document may not do to a log, and who is told how it goes. Both
-// functions are required.
+// Options says what a document may not do to a log, and who is told how it goes.
 type Options struct {
 	Guard
 	// Newer is left alone. So is what was logged with a later date than the document's.
@@ -52,6 +51,12 @@ func Apply(ctx context.Context, log *bridge.Log, writer *bridge.Writer, d Docume
 
 	if opts.Newer == nil {
 		x.opts.Newer = Newer{}
+	}
+	if opts.Comparing == nil {
+		x.opts.Comparing = func(int, int) {}
+	}
+	if opts.Logging == nil {
+		x.opts.Logging = func(int, int, int) {}
 	}
 
 	// Count before anything is changed.

@@ -70,16 +70,11 @@ func (s *session) Round(ctx context.Context) (pause time.Duration, err error) {
 
 // noticeLoss has the export compared again if the log has lost something.
 func (s *session) noticeLoss(ctx context.Context) error {
-	if err := s.job.Writer.CatchUp(ctx); err != nil {
+	if lost, err := s.job.Check(ctx); !lost {
 		return err
 	}
-	loss, err := fill.FindLoss(ctx, s.job.Log, s.job.Cursor)
-	if err != nil || loss.Reason() == "" {
-		return err
-	}
-	s.env.Logger.Warn("reading the dump anew", "reason", loss.Reason())
-	c := s.job.Cursor
-	c.Incomplete, c.Damage, c.Position, c.Export = loss.Reason(), loss.Recorded, s.job.Writer.End(), state.Export{}
+	s.env.Logger.Warn("reading the dump anew", "reason", s.job.Cursor.Incomplete)
+	s.job.Cursor.Export = state.Export{}
 	s.seen, s.due = state.Export{}, time.Time{}
 	return s.job.Save(ctx)
 }

@@ -31,7 +31,7 @@ func (s *session) checkOwnLog(ctx context.Context) error {
 		return err
 	case loss.Reason() != "":
 		s.env.Logger.Warn(ownLoss)
-		s.job.Cursor.Incomplete, s.job.Cursor.Damage = ownLoss, loss.Recorded
+		s.job.Cursor.Incomplete, s.job.Cursor.Damage, s.isLoaded = ownLoss, loss.Recorded, false
 		s.beginPass("its log has lost something")
 		if err := s.job.Writer.CatchUp(ctx); err != nil { // FindLoss may have written
 			return err

@@ -158,14 +158,21 @@ func (s *session) finish(ctx context.Context) error {
 }
 
 // markLoaded does so once the view has all of the base's first load.
-func (s *session) markLoaded(ctx context.Context) (err error) {
-	s.isLoaded, err = s.job.IsLoaded(ctx)
-	if s.isLoaded || err != nil {
+func (s *session) markLoaded(ctx context.Context) error {
+	if s.isLoaded {
+		return nil
+	}
+	own, err := s.job.Log.Loaded(ctx)
+	if err != nil {
 		return err
 	}
 	theirs, err := s.base.log.Loaded(ctx)
-	if err == nil && (s.base.Received || theirs.Sequence > 0 && theirs.Sequence <= s.view.Position.Sequence) {
-		return s.job.MarkLoaded(ctx)
+	switch {
+	case err != nil:
+	case own.Sequence > 0:
+		s.isLoaded = true
+	case s.base.Received || theirs.Sequence > 0 && theirs.Sequence <= s.view.Position.Sequence:
+		err = s.job.Writer.MarkLoaded(ctx)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 func (s *session) Report(time.Duration) error {
 	s.status.Update(func(status *poller.Status) {
 		origin.Show(s.job, status)
+		status.Warning = s.job.Cursor.Warning() // and not what an earlier origin left out
 		status.Read, status.Waiting = s.view.Position.Sequence, 0
 		if s.reader != nil {
 			status.Waiting = int(s.reader.Pending())
