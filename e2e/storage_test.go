@@ -175,7 +175,7 @@ func TestTheManualsPermissionsAreEnough(t *testing.T) {
 		return nats, []string{"SDGATE_NATS_URL=" + nats.URL, "SDGATE_NATS_USER=gate", "SDGATE_NATS_PASSWORD=gate"}
 	}
 
-	// A migration, two replicas, a backlog, a sweep and a removal.
+	// A migration, two replicas, a backlog, a sweep, a backup and a removal.
 	nats, env := start(permissions)
 	asOld := strings.Replace(nats.URL, "//", "//old:old@", 1)
 	sdtest.NewFormat1(t, asOld, "things").Put("urn:old", "text")
@@ -187,6 +187,7 @@ func TestTheManualsPermissionsAreEnough(t *testing.T) {
 	sdtest.Eventually(t, "the backlog", func() bool { return len(search.State()) == 101 })
 	second.Await("both replicas", func(s rig.Status) bool { return s.Healthy && s.Collection("things").Pushes.Servers == 2 })
 	sdtest.Eventually(t, "the sweep", func() bool { return sdtest.Stored(t, asOld, thingsStream) == 102 })
+	sdtest.Expect(t, "the exit code of backup", second.Command("backup", "backup", "--admin", second.Admin).Wait(), 0)
 	first.Stop()
 	second.Configure("")
 	sdtest.Eventually(t, "the removal", func() bool {
@@ -194,6 +195,11 @@ func TestTheManualsPermissionsAreEnough(t *testing.T) {
 	})
 	if output := first.Output() + second.Output(); strings.Contains(output, "permissions") {
 		t.Error(output)
+	}
+
+	_, env = start(permissions)
+	if restore := rig.Exec(t, second.Dir, env, "restore", "backup"); restore.Wait() != 0 {
+		t.Error(restore.Output())
 	}
 
 	_, env = start(strings.Replace(permissions, `"sdgate.>"`, `"sdgate.control.>"`, 1))
