@@ -229,7 +229,7 @@ func (e *Pushed) decode(text string) (err error) {
 	switch {
 	case SyntaxOf(e.MediaType).IsXML():
 		e.Body = []byte(strings.TrimSpace(text)) // escaped, as some senders do
-	case strings.HasPrefix(essence(e.MediaType), "text/"):
+	case isText(e.MediaType):
 		e.Body = []byte(text)
 	default:
 		e.Body, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
