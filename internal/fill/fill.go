@@ -28,8 +28,8 @@ type Job struct {
 	claim      *worker.Claim
 }
 
-// Open reads what is stored of a collection, and changes nothing until Take is called. It returns
-// state.ErrTakenOver if the claim has a successor.
+// Open reads what is stored of a collection, and creates its log if that is missing. The job is not
+// this worker's until Take is called. It returns state.ErrTakenOver if the claim has a successor.
 func Open(ctx context.Context, conn *bridge.Conn, store *state.Store, collection string, claim *worker.Claim) (j *Job, err error) {
 	j = &Job{collection: collection, store: store, claim: claim}
 	j.Cursor, err = store.Cursor(ctx, collection)

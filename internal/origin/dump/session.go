@@ -169,6 +169,7 @@ func (s *session) take(ctx context.Context, f *fetched, found state.Export) erro
 }
 
 func (s *session) apply(ctx context.Context, d *export.Document, found state.Export) error {
+	// Fence passes a successor's fence. The Save after it then fails, before anything is logged.
 	if err := s.job.Writer.Fence(ctx); err != nil {
 		return err
 	}
